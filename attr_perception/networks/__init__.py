@@ -1,0 +1,1 @@
+"""GlideNet, VADN and their layers."""

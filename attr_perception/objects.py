@@ -1,0 +1,44 @@
+"""What goes into the pipeline and what comes out."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+UNKNOWN = "unknown"
+
+Box = tuple[float, float, float, float]
+"""x0, y0, x1, y1 in pixels of the camera image; x1 and y1 lie just past the last pixel."""
+Image = NDArray[np.uint8]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(slots=True, eq=False)
+class Instance:
+    """One object as the segmenter saw it. `mask` has the size of the box; without one the box is the mask."""
+
+    label: str
+    box: Box
+    mask: Mask | None = None
+    instance_id: int = 0
+    segmenter_track_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Attribute:
+    """`stamp` is the time, in seconds, of the newest frame that the value rests on."""
+
+    value: str
+    confidence: float
+    stamp: float
+
+
+@dataclass(slots=True)
+class ObjectAttributes:
+    """`category` is empty where the label maps to none. `track_id` counts from 1; 0 is untracked."""
+
+    track_id: int
+    instance_id: int
+    category: str
+    box: Box
+    attributes: dict[str, Attribute] = field(default_factory=dict)

@@ -1,0 +1,67 @@
+"""One annotated object: the type that every dataset reader returns."""
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from pycocotools import mask as coco_mask
+
+from attr_perception.errors import InputError
+from attr_perception.objects import Box, Image, Instance, Mask
+
+
+@dataclass(slots=True, eq=False)
+class Record:
+    image: Path
+    label: str
+    box: Box
+    segmentation: Any = None
+    """As in COCO: a list of polygons, or an RLE of either kind."""
+    attributes: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """As the file spells them. Several values mean one of these; a missing attribute is unlabelled.
+    A positive or negative label is ("yes",) or ("no",)."""
+    soft_labels: dict[str, dict[str, float]] = field(default_factory=dict)
+    """Model-labelled: a teacher's probability of each value."""
+    group: str = ""
+    id: int = 0
+
+    def instance(self, height: int, width: int) -> Instance:
+        """The object in its image of this size, with the box cut to the image."""
+        x0, y0, x1, y1 = self.box
+        box = (max(x0, 0), max(y0, 0), min(x1, width), min(y1, height))
+        if box[0] >= box[2] or box[1] >= box[3]:
+            raise InputError(f"{self.image}: the box of object {self.id} is empty or outside the image")
+        if not self.segmentation:
+            return Instance(self.label, box, None, self.id)
+        left, top, right, bottom = math.floor(box[0]), math.floor(box[1]), math.ceil(box[2]), math.ceil(box[3])
+        mask = np.ascontiguousarray(self._frame_mask(height, width)[top:bottom, left:right])
+        return Instance(self.label, (left, top, right, bottom), mask, self.id)
+
+    def _frame_mask(self, height: int, width: int) -> Mask:
+        encoded = self.segmentation
+        try:
+            if isinstance(encoded, list):
+                polygons = [polygon for polygon in encoded if len(polygon) >= 6]
+                if not polygons:
+                    return np.zeros((height, width), bool)
+                if not all(np.abs(polygon).max() <= 4 * max(height, width) for polygon in polygons):
+                    raise ValueError("a point lies far outside the image")
+                encoded = coco_mask.merge(coco_mask.frPyObjects(polygons, height, width))
+            elif list(encoded["size"]) != [height, width]:
+                raise ValueError(f"its size is {encoded['size']} and the image's is {[height, width]}")
+            elif isinstance(encoded["counts"], list):
+                encoded = coco_mask.frPyObjects(encoded, height, width)
+            return np.asarray(coco_mask.decode(encoded).view(bool))
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            raise InputError(f"{self.image}: the mask of object {self.id} cannot be used: {error}") from error
+
+
+def read_image(path: Path) -> Image:
+    """RGB pixels. A rotation in the file's EXIF data is applied."""
+    bgr = cv2.imread(str(path)) if path.is_file() else None
+    if bgr is None:
+        raise InputError(f"{path}: " + ("not an image that can be read" if path.exists() else "no such image"))
+    return np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), np.uint8)

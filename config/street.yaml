@@ -1,0 +1,84 @@
+# The default model's taxonomy. docs/training.md explains every key.
+categories:
+  vehicle:
+    labels: [car, van, truck, bus, tram, train, on rails, caravan, trailer, pickup, suv, other vehicle]
+    attributes:
+      form:
+        values: [sedan, hatchback, suv, van, pickup, truck, bus, tram]
+        refresh_s: 2
+        max_age_s: 10
+        label_allows:
+          car: [sedan, hatchback, suv, van, pickup, truck]
+          truck: [suv, van, pickup, truck]
+          bus: [bus]
+          tram: [tram]
+          train: [tram]
+          on rails: [tram]
+        prompts:
+          sedan: [a photo of a sedan car with a separate boot.]
+          hatchback: [a photo of a small hatchback car., a photo of an estate station wagon car.]
+          suv: [a photo of an suv.]
+          van: [a photo of a van., a photo of a minivan.]
+          pickup: [a photo of a pickup truck.]
+          truck: [a photo of a lorry truck.]
+          bus: [a photo of a bus.]
+          tram: [a photo of a tram.]
+      colour:
+        values: [black, white, grey, red, blue, green, yellow, brown]
+        refresh_s: 2
+        max_age_s: 10
+        prompts:
+          black: [a photo of a black car.]
+          white: [a photo of a white car.]
+          grey: [a photo of a grey car., a photo of a silver car.]
+          red: [a photo of a red car.]
+          blue: [a photo of a blue car.]
+          green: [a photo of a green car.]
+          yellow: [a photo of a yellow car.]
+          brown: [a photo of a brown car.]
+      facing: &facing
+        values: [front, back, left, right]  # the side that the camera sees
+        mirror: {left: right}
+        refresh_s: 0.5
+        max_age_s: 2
+      occlusion: &occlusion
+        values: [none, partial, heavy]
+        refresh_s: 0.5
+        max_age_s: 2
+  two_wheeler:
+    labels: [bicycle, motorcycle, motorbike, bike, motor, cyclist]
+    attributes:
+      facing: *facing
+      occlusion: *occlusion
+  pedestrian:
+    labels: [person, rider, person sitting, other person]
+    attributes:
+      facing: *facing
+      occlusion: *occlusion
+      carrying:
+        values: [yes, no]
+        refresh_s: 2
+        max_age_s: 6
+  traffic_light:
+    attributes:
+      state:
+        values: [red, yellow, green, off]  # red and yellow together is red
+        refresh_s: 0
+        precision: 0.99
+        min_confidence: {green: 0.95}
+  traffic_sign:
+    labels: [stop sign]
+    mirrorable: no
+    attributes:
+      type:
+        values: [speed_limit, stop, yield, no_entry, no_vehicles, no_overtaking, priority_road, warning, mandatory,
+                 end_of_restriction, other]
+        refresh_s: 0.5
+        max_age_s: 4
+        precision: 0.99
+      speed_limit:
+        values: [10, 20, 30, 40, 50, 60, 70, 80, 90, 100, 110, 120, 130]
+        only_if: {type: speed_limit}
+        refresh_s: 0.5
+        max_age_s: 4
+        precision: 0.99

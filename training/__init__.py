@@ -1,0 +1,1 @@
+"""Datasets, losses, recipes, labelling and export. Imported as attr_perception.training."""
