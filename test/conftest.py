@@ -1,0 +1,13 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real data, which is not part of the repository."""
+    folder = os.environ.get("ATTR_PERCEPTION_DATA")
+    if not folder:
+        pytest.skip("needs real data: set ATTR_PERCEPTION_DATA")
+    return Path(folder).resolve()
