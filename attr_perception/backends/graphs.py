@@ -1,0 +1,27 @@
+"""A model's ONNX graphs as bytes, and batches cut to the size that a runtime takes."""
+
+from collections.abc import Iterator
+
+from attr_perception.backends.model import Model
+from attr_perception.crops import Inputs
+from attr_perception.errors import InputError
+
+LOGITS = "logits"
+# A tensor kept in another file has the key "location", after a length that ends in one of these two bytes.
+# Finding it this way spares the node the onnx package and the half second that its import takes.
+_EXTERNAL_DATA_KEYS = (b"\x08location", b"\x00location")
+
+
+def read_graph(model: Model, name: str) -> bytes:
+    content = (model.folder / name).read_bytes()
+    if any(key in content for key in _EXTERNAL_DATA_KEYS):
+        raise InputError(f"{model.folder / name} refers to data in another file; a graph must hold its own weights")
+    return content
+
+
+def chunks(inputs: Inputs, size: int) -> Iterator[tuple[slice, Inputs]]:
+    """The rows of each chunk, and its share of every array."""
+    count = len(inputs["category"])
+    for start in range(0, count, size):
+        rows = slice(start, min(start + size, count))
+        yield rows, {name: array[rows] for name, array in inputs.items()}

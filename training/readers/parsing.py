@@ -1,0 +1,56 @@
+"""What the readers share."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from attr_perception.errors import InputError
+from attr_perception.files import read_json
+from attr_perception.objects import Box
+from attr_perception.taxonomy import FLAG_VALUES
+
+POSITIVE, NEGATIVE = FLAG_VALUES[:1], FLAG_VALUES[1:]
+GENOME_FOLDERS = ("", "images", "VG_100K", "VG_100K_2")
+
+Entry = TypeVar("Entry")
+Parsed = TypeVar("Parsed")
+
+
+def parse_each(path: Path, unit: str, entries: Iterable[Entry], parse: Callable[[Entry], Parsed]) -> list[Parsed]:
+    """An entry that cannot be parsed is an error that gives the file and its number, from 1."""
+    parsed: list[Parsed] = []
+    try:
+        for entry in entries:
+            parsed.append(parse(entry))
+    except KeyError as error:
+        raise InputError(f"{path}: {unit} {len(parsed) + 1}: {error} is missing") from error
+    except (TypeError, ValueError, AttributeError, IndexError, OverflowError) as error:
+        raise InputError(f"{path}: {unit} {len(parsed) + 1}: {error}") from error
+    return parsed
+
+
+def parse_json_list(path: Path, parse: Callable[[Any], Parsed]) -> list[Parsed]:
+    document = read_json(path)
+    if not isinstance(document, list):
+        raise InputError(f"{path}: expected a list at the top level; is it in another format?")
+    return parse_each(path, "entry", document, parse)
+
+
+def corners(sized: Sequence[Any]) -> Box:
+    numbers = [float(number) for number in sized]
+    if len(numbers) != 4 or not all(map(math.isfinite, numbers)):
+        raise ValueError("a box must be four numbers: x, y, width, height")
+    x, y, width, height = numbers
+    return x, y, x + width, y + height
+
+
+def names(entry: Any) -> list[str]:
+    """A list of names; one bare name is a list of one."""
+    return [name.strip() for name in ([entry] if isinstance(entry, str) else entry or []) if name.strip()]
+
+
+def genome_images(root: Path) -> Callable[[Any], Path]:
+    """Finds an image by its id. Visual Genome's two archives unpack to two folders."""
+    found = {image.stem: image for folder in GENOME_FOLDERS for image in (root / folder).glob("*.jpg")}
+    return lambda image_id: found.get(str(image_id)) or root / f"{image_id}.jpg"
