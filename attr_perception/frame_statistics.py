@@ -1,0 +1,31 @@
+"""What a frame cost and what became of its objects, for diagnostics and reports."""
+
+import time
+from dataclasses import dataclass, field
+
+STAGES = ("track", "schedule", "scene", "crop", "network", "fuse")
+
+
+@dataclass(slots=True)
+class FrameStatistics:
+    objects: int = 0
+    """Those with attributes to publish: `read + reused + stale`."""
+    read: int = 0
+    reused: int = 0
+    stale: int = 0
+    """Not read, and with an attribute that is past its age or was never read."""
+    illegible: int = 0
+    """Of those read: a few pixels large, featureless, or in a frozen picture."""
+    non_finite: int = 0
+    """Of those read: the network gave NaN or infinity, which was discarded."""
+    budget: int = 0
+    frozen: bool = False
+    unmapped_labels: set[str] = field(default_factory=set)
+    seconds: dict[str, float] = field(default_factory=lambda: dict.fromkeys(STAGES, 0.0))
+    _lap_start: float = field(default_factory=time.perf_counter, repr=False)
+
+    def lap(self, stage: str) -> None:
+        """Charge the time since the previous lap to a stage."""
+        now = time.perf_counter()
+        self.seconds[stage] += now - self._lap_start
+        self._lap_start = now

@@ -1,0 +1,186 @@
+"""The way of a frame: track, choose who is due, read, fuse. The node, replay and the benchmark all call this."""
+
+import logging
+import math
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from attr_perception.backends.model import Model
+from attr_perception.backends.selection import GPU_BACKENDS, open_backend
+from attr_perception.frame_statistics import FrameStatistics
+from attr_perception.fusion import Belief, Policy
+from attr_perception.objects import UNKNOWN, Attribute, Image, Instance, ObjectAttributes
+from attr_perception.reading import Probabilities, Reader, Scene
+from attr_perception.scheduling import Budget, Subject, choose
+from attr_perception.settings import Settings
+from attr_perception.taxonomy import Category
+from attr_perception.tracking import Tracker
+from attr_perception.validation import checked_image, checked_instances, checked_stamp
+from attr_perception.views import Stillness, View, boxes_of, legibility, quality, silhouettes_of, views_of
+
+__all__ = ["UNKNOWN", "Attribute", "Instance", "ObjectAttributes", "Pipeline"]
+
+_MAX_REPORTED_LABELS = 256
+
+logger = logging.getLogger(__name__)
+
+
+class _Frame:
+    """A checked frame. `instances`, `categories` and `results` hold the objects that have a category."""
+
+    def __init__(self, rgb: Image, instances: Iterable[Instance], model: Model) -> None:
+        self.statistics = FrameStatistics()
+        self.rgb = checked_image(rgb)
+        self.all_results: list[ObjectAttributes] = []
+        self.results: list[ObjectAttributes] = []
+        self.instances: list[Instance] = []
+        self.categories: list[Category] = []
+        for instance in checked_instances(instances, self.rgb):
+            category = model.taxonomy.category_of(instance.label)
+            result = ObjectAttributes(0, instance.instance_id, category.name if category else "", instance.box)
+            self.all_results.append(result)
+            if category is None:
+                self.statistics.unmapped_labels.add(instance.label)
+            else:
+                self.results.append(result)
+                self.instances.append(instance)
+                self.categories.append(category)
+        self.taught = [position for position, category in enumerate(self.categories) if model.heads[category.name]]
+        """The positions of the objects for which the model has an attribute."""
+        self.statistics.objects = len(self.taught)
+
+
+class Pipeline:
+    """The keywords are the fields of `Settings`. One Pipeline serves one camera, from one thread at a time.
+
+    `on_status` is told before a start-up step that can take minutes, such as building an engine.
+    """
+
+    def __init__(self, *, on_status: Callable[[str], None] = logger.info, **keywords: Any) -> None:
+        settings = self.settings = Settings.from_keywords(**keywords)
+        self.model = Model.load(settings.model)
+        engine_dir = Path(settings.engine_dir).expanduser() if settings.engine_dir else None
+        self.backend = open_backend(self.model, settings.backend, settings.threads, engine_dir, on_status)
+        self.statistics = FrameStatistics()
+        """Of the last frame that was answered."""
+        self._reader = Reader(self.model, self.backend)
+        self._policies = {name: Policy(heads, settings.min_confidence) for name, heads in self.model.heads.items()}
+        self._budget = Budget(settings, self.model.preprocessing.crop_size, self.backend.name in GPU_BACKENDS)
+        self._tracker = Tracker()
+        self._reported_labels: set[str] = set()
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget all tracks and results. Track ids go on counting, so that none is given twice."""
+        self._tracker.reset()
+        self._subjects: dict[int, Subject] = {}
+        self._scene: Scene | None = None
+        self._stillness = Stillness()
+        self._stamp = -math.inf
+        self._shape: tuple[int, ...] = ()
+
+    def process(self, rgb: Image, instances: Iterable[Instance], stamp: float) -> list[ObjectAttributes]:
+        """The next frame of a video; `stamp` is in seconds. One result per instance, in their order."""
+        stamp = checked_stamp(stamp)
+        frame = _Frame(rgb, instances, self.model)
+        statistics = frame.statistics
+        if stamp < self._stamp or frame.rgb.shape != self._shape:
+            self.reset()
+        if stamp == self._stamp or not self.settings.reuse:
+            # With a clock that stands still, nothing would ever grow old.
+            self._subjects, self._scene = {}, None
+        reads_all = stamp == self._stamp or not self.settings.reuse
+        self._stamp, self._shape = stamp, frame.rgb.shape
+
+        subjects = self._track(frame, stamp)
+        statistics.lap("track")
+        statistics.budget = len(subjects) if reads_all else self._budget.objects
+        chosen = choose(subjects, stamp, statistics.budget, must_answer=self.settings.min_confidence == 0)
+        statistics.lap("schedule")
+        if chosen:
+            self._refresh(frame, {frame.taught[index]: subjects[index] for index in chosen}, stamp)
+        was_read = set(chosen)
+        for index, (position, subject) in enumerate(zip(frame.taught, subjects, strict=True)):
+            frame.results[position].attributes = subject.belief.attributes(frame.instances[position].label, stamp)
+            statistics.stale += index not in was_read and not subject.belief.is_current(stamp)
+        results = self._finish(frame)
+        self._budget.record(sum(statistics.seconds.values()), statistics.read)
+        return results
+
+    def predict(self, rgb: Image, instances: Iterable[Instance]) -> list[ObjectAttributes]:
+        """One picture on its own: every object is read, and track ids and stamps are 0."""
+        frame = _Frame(rgb, instances, self.model)
+        for position, reading in zip(frame.taught, self._read_all(frame), strict=True):
+            instance, belief = frame.instances[position], Belief(self._policies[frame.categories[position].name])
+            belief.add(reading, 0.0, 1.0, self._legibility(frame, instance))
+            frame.results[position].attributes = belief.attributes(instance.label, 0.0)
+        return self._finish(frame)
+
+    def probabilities(self, rgb: Image, instances: Iterable[Instance]) -> list[Probabilities]:
+        """For each instance and attribute, the calibrated probability of every value, in the taxonomy's order.
+
+        This is the network's reading of one picture, before thresholds, `only_if` and `label_allows`.
+        """
+        frame = _Frame(rgb, instances, self.model)
+        readings = dict(zip((id(frame.results[at]) for at in frame.taught), self._read_all(frame), strict=True))
+        return [readings.get(id(result), {}) for result in self._finish(frame)]
+
+    def _track(self, frame: _Frame, stamp: float) -> list[Subject]:
+        boxes, silhouettes = boxes_of(frame.instances), silhouettes_of(frame.instances)
+        categories = [category.index for category in frame.categories]
+        follows_segmenter = self.settings.use_segmenter_track_ids
+        keys = [instance.segmenter_track_id for instance in frame.instances] if follows_segmenter else None
+        ids = self._tracker.update(boxes, silhouettes, categories, stamp, frame.rgb.shape[:2], keys)
+        for result, track_id in zip(frame.results, ids, strict=True):
+            result.track_id = track_id
+        for track_id in self._subjects.keys() - self._tracker.ids.tolist():
+            del self._subjects[track_id]
+        frame.statistics.frozen = 0 < self.settings.frozen_after_s < self._stillness.update(frame.rgb, boxes, stamp)
+        views = views_of(frame.rgb, boxes, silhouettes)
+        return [self._subject(ids[at], frame.categories[at], views[at], stamp) for at in frame.taught]
+
+    def _subject(self, track_id: int, category: Category, view: View, stamp: float) -> Subject:
+        subject = self._subjects.get(track_id)
+        if subject is None:
+            subject = self._subjects[track_id] = Subject(Belief(self._policies[category.name]), view, stamp)
+        elif view.breaks_with(subject.view):
+            subject.belief, subject.view_when_read, self._scene = Belief(subject.belief.policy), None, None
+        subject.view = view
+        return subject
+
+    def _refresh(self, frame: _Frame, subjects: dict[int, Subject], stamp: float) -> None:
+        scene, self._scene = self._scene, None
+        if scene is None or stamp - scene.stamp >= self.model.preprocessing.scene_max_age_s:
+            scene = Scene(frame.rgb, frame.instances, self.model, stamp)
+        readings = self._read(frame, scene, list(subjects))
+        # A scene is kept only once it has worked: it may be what made the network fail.
+        if not frame.statistics.non_finite:
+            self._scene = scene
+        for (position, subject), reading in zip(subjects.items(), readings, strict=True):
+            instance = frame.instances[position]
+            weight = quality(frame.rgb, instance, subject.view)
+            subject.belief.add(reading, stamp, weight, self._legibility(frame, instance))
+            subject.waiting_since, subject.view_when_read = stamp, subject.view if reading else None
+
+    def _read_all(self, frame: _Frame) -> list[Probabilities]:
+        return self._read(frame, Scene(frame.rgb, frame.instances, self.model), frame.taught) if frame.taught else []
+
+    def _read(self, frame: _Frame, scene: Scene, positions: Sequence[int]) -> list[Probabilities]:
+        instances, categories = [frame.instances[at] for at in positions], [frame.categories[at] for at in positions]
+        return self._reader.read(frame.rgb, scene, instances, categories, frame.statistics)
+
+    def _legibility(self, frame: _Frame, instance: Instance) -> float:
+        score = 0.0 if frame.statistics.frozen else legibility(frame.rgb, instance)
+        frame.statistics.illegible += not score
+        return score
+
+    def _finish(self, frame: _Frame) -> list[ObjectAttributes]:
+        statistics = self.statistics = frame.statistics
+        statistics.reused = statistics.objects - statistics.read - statistics.stale
+        for label in sorted(statistics.unmapped_labels - self._reported_labels):
+            if len(self._reported_labels) < _MAX_REPORTED_LABELS:
+                self._reported_labels.add(label)
+                logger.warning("label %.80r maps to no category of the model; its objects get no attributes", label)
+        statistics.lap("fuse")
+        return frame.all_results
