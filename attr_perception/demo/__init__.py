@@ -1,0 +1,1 @@
+"""The demo: a synthetic street, streamed through the real node."""
