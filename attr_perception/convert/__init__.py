@@ -1,0 +1,1 @@
+"""Labelled clips from public datasets, and bags made from them."""

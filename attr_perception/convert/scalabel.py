@@ -1,0 +1,115 @@
+"""BDD100K clips and other files in Scalabel's JSON format."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pycocotools import mask as coco_mask
+
+from attr_perception.convert.clips import ClipFrame
+from attr_perception.errors import InputError
+from attr_perception.files import read_json
+from attr_perception.objects import Box
+from attr_perception.records import Record, read_image
+from attr_perception.taxonomy import fold
+
+PERIOD_NS = 200_000_000
+_STATES = {"r": "red", "red": "red", "y": "yellow", "yellow": "yellow", "g": "green", "green": "green"}
+_FORMS = {"truck": ("truck", "pickup"), "bus": ("bus",), "train": ("tram",)}
+_CURVE = np.linspace(0, 1, 9)[1:, None]
+
+
+def scalabel_frames(path: Path, images: Path | None = None) -> list[tuple[int, Path, list[Record]]]:
+    """Each frame's index, image and objects, by video and time. No image is opened.
+
+    Crowds are left out. Images are looked for in `images`, by default `images` beside the file or its folder.
+    """
+    document = read_json(path)
+    images = images or next((folder for up in path.resolve().parents[:2] if (folder := up / "images").is_dir()), None)
+    tracks: dict[tuple[str, str], int] = {}
+    frames = []
+    place = "top level"
+    try:
+        for position, entry in enumerate(document["frames"] if isinstance(document, dict) else document):
+            place = f"frame {position}"
+            video, name = str(entry.get("videoName") or ""), entry["name"].replace("\\", "/")
+            image = (images or path.parent) / name
+            if not image.exists():
+                image = (images or path.parent) / video / name
+            records = []
+            for label in entry.get("labels") or ():
+                record = _record(label, image, video)
+                if record:
+                    # Without a video, an id means nothing beyond its picture.
+                    record.id = tracks.setdefault((video or name, str(label["id"])), len(tracks) + 1)
+                    records.append(record)
+            index = entry.get("frameIndex")
+            frames.append((video, position if index is None or not video else int(index), image, records))
+    except KeyError as error:
+        raise InputError(f"{path}: {place}: {error} is missing") from error
+    except (TypeError, ValueError, AttributeError, IndexError) as error:
+        raise InputError(f"{path}: {place}: not a Scalabel frame: {error}") from error
+    frames.sort(key=lambda frame: frame[:2])
+    return [
+        (index - clip[0][1], image, records)
+        for clip in (list(group) for _, group in groupby(frames, lambda frame: frame[0]))
+        for _, index, image, records in clip
+    ]
+
+
+def read_scalabel(path: Path, images: Path | None = None) -> Iterator[ClipFrame]:
+    """The frames at BDD100K's 5 Hz. Each video starts again from stamp 0."""
+    for index, image, records in scalabel_frames(path, images):
+        height, width = read_image(image).shape[:2]
+        visible = [record for record in records if record.box[0] < width and record.box[1] < height]
+        yield ClipFrame(index * PERIOD_NS, image, (height, width), visible)
+
+
+def _record(label: Any, image: Path, video: str) -> Record | None:
+    given = {fold(name): fold(str(value)) for name, value in (label.get("attributes") or {}).items()}
+    segmentation: Any = label.get("rle")
+    box: Box
+    if segmentation:
+        x, y, width, height = coco_mask.toBbox(segmentation).tolist()
+        box = (x, y, x + width, y + height)
+    elif outlines := [_outline(shape) for shape in label.get("poly2d") or () if shape.get("closed", True)]:
+        segmentation, points = [outline.ravel().tolist() for outline in outlines], np.concatenate(outlines)
+        box = (*points.min(0).tolist(), *points.max(0).tolist())
+    elif corners := label.get("box2d"):
+        # Scalabel's x2 and y2 are the last pixel.
+        box = (float(corners["x1"]), float(corners["y1"]), float(corners["x2"]) + 1, float(corners["y2"]) + 1)
+    else:
+        return None
+    if given.get("crowd") == "true" or not (max(box[0], 0) < box[2] and max(box[1], 0) < box[3]):
+        return None
+    category = str(label["category"])
+    return Record(image, category, box, segmentation, _attributes(fold(category), given), group=video)
+
+
+def _attributes(category: str, given: dict[str, str]) -> dict[str, tuple[str, ...]]:
+    if category == "traffic_light":
+        state = _STATES.get(given.get("trafficlightcolor", ""))
+        return {"state": (state,)} if state else {}
+    attributes = {"form": _FORMS[category]} if category in _FORMS else {}
+    if category != "traffic_sign" and given.get("occluded") in ("true", "false"):
+        attributes["occlusion"] = ("partial", "heavy") if given["occluded"] == "true" else ("none",)
+    return attributes
+
+
+def _outline(shape: Any) -> np.ndarray:
+    """A poly2d's points. A pair of vertices of type C holds the control points of a Bezier curve."""
+    vertices = np.array(shape["vertices"], float).reshape(-1, 2)
+    types = shape.get("types") or "L" * len(vertices)
+    points, position = [vertices[:1]], 1
+    while position < len(vertices):
+        if types[position : position + 2] == "CC":
+            a, b, c, d = vertices.take(range(position - 1, position + 3), 0, mode="wrap")
+            t, rest = _CURVE, 1 - _CURVE
+            points.append(rest**3 * a + 3 * rest**2 * t * b + 3 * rest * t**2 * c + t**3 * d)
+            position += 3
+        else:
+            points.append(vertices[position : position + 1])
+            position += 1
+    return np.concatenate(points)

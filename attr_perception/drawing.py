@@ -1,0 +1,142 @@
+"""The annotated frame of the debug topic, the report and the videos."""
+
+import colorsys
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from attr_perception.errors import InputError
+from attr_perception.objects import UNKNOWN, Box, Image, Instance, ObjectAttributes
+
+_Rectangle = tuple[int, int, int, int]
+_FONT, _PADDING, _MAX_LINE = cv2.FONT_HERSHEY_SIMPLEX, 3, 32
+_WHITE, _PANEL = (255, 255, 255), (24, 24, 24)
+# Values that mean nothing without their attribute's name.
+_BARE_VALUES = ("yes", "no", "none", "partial", "heavy", "other", "off")
+_CODECS = {".mp4": "mp4v", ".avi": "MJPG", ".webm": "VP80"}
+
+
+def annotate(
+    rgb: Image, objects: Sequence[ObjectAttributes], instances: Sequence[Instance] = (), caption: str = ""
+) -> Image:
+    """A copy of the frame with boxes and labels, and with outlines if `instances` has one for each object.
+
+    No label covers another. In a crowd, lights and near objects go first, and the rest shrink to their number.
+    """
+    canvas = np.array(cv2.cvtColor(rgb[..., ::-1], cv2.COLOR_BGR2RGB) if rgb.strides[2] < 0 else rgb, np.uint8)
+    height, width = canvas.shape[:2]
+    scale = max(0.4, max(width, height) / 3400)
+    boxes = [_pixel_box(entry.box, width, height) for entry in objects]
+    for position, (entry, box) in enumerate(zip(objects, boxes, strict=True)):
+        mask = instances[position].mask if instances else None
+        if mask is not None and mask.any():
+            outlines, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+            corner = tuple(round(edge) for edge in instances[position].box[:2])
+            cv2.drawContours(canvas, outlines, -1, _colour(entry), round(4 * scale), offset=corner)
+        else:
+            cv2.rectangle(canvas, box[:2], box[2:], _colour(entry), round(4 * scale))
+
+    taken = np.zeros((height, width), bool)
+    panels: list[tuple[_Rectangle, list[str], tuple[int, ...]]] = []
+    if caption:
+        panels.append(((0, 0, *_size([_printable(caption)], scale)), [_printable(caption)], _WHITE))
+        taken[: panels[0][0][3], : panels[0][0][2]] = True
+    ranked = sorted(zip(objects, boxes, strict=True), key=lambda item: _rank(*item))
+    for entry, (x0, y0, x1, y1) in ranked:
+        if entry.category in ("traffic_light", "traffic_sign"):
+            taken[y0:y1, x0:x1] = True
+    for entry, box in ranked:
+        for lines in (_lines(entry), [f"#{entry.track_id}"]) if entry.category else ():
+            if place := _free_place(box, _size(lines, scale), taken):
+                nearest = (min(max(place[0], box[0]), box[2]), min(max(place[1], box[1]), box[3]))
+                cv2.line(canvas, place[:2], nearest, _colour(entry), 1, cv2.LINE_AA)
+                panels.append((place, lines, _colour(entry)))
+                break
+    for (x0, y0, x1, y1), lines, colour in panels:
+        canvas[y0:y1, x0:x1] = _PANEL
+        line_height = (y1 - y0 - _PADDING) // len(lines)
+        for row, line in enumerate(lines):
+            origin = (x0 + _PADDING, y0 + (row + 1) * line_height - _PADDING // 2)
+            cv2.putText(canvas, line, origin, _FONT, scale, _WHITE if row else colour, 1, cv2.LINE_AA)
+    return canvas
+
+
+@contextmanager
+def video_writer(path: Path, rate_hz: float) -> Iterator[Callable[[Image], None]]:
+    """Yields a function that appends an RGB frame. Later frames are scaled to the size of the first."""
+    if path.suffix.lower() not in _CODECS:
+        raise InputError(f"{path}: a video's name must end in {', '.join(_CODECS)}")
+    writer = cv2.VideoWriter()
+    size = (0, 0)
+
+    def write(rgb: Image) -> None:
+        nonlocal size
+        if not writer.isOpened():
+            size = (rgb.shape[1] + rgb.shape[1] % 2, rgb.shape[0] + rgb.shape[0] % 2)
+            codec = cv2.VideoWriter.fourcc(*_CODECS[path.suffix.lower()])
+            if not writer.open(str(path), codec, round(rate_hz, 2), size):
+                raise InputError(f"{path}: OpenCV cannot write this video")
+        writer.write(cv2.resize(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), size, interpolation=cv2.INTER_NEAREST))
+
+    try:
+        yield write
+    finally:
+        writer.release()
+
+
+def _pixel_box(box: Box, width: int, height: int) -> _Rectangle:
+    x0, y0, x1, y1 = np.nan_to_num(box).clip(0, (width, height, width, height)).round().astype(int).tolist()
+    return x0, y0, x1, y1
+
+
+def _rank(entry: ObjectAttributes, box: _Rectangle) -> tuple[bool, int]:
+    return entry.category != "traffic_light", (box[0] - box[2]) * (box[3] - box[1])
+
+
+def _colour(entry: ObjectAttributes) -> tuple[int, ...]:
+    # Cyan to magenta only: a red, yellow or green outline would read as a light's state.
+    hue = 0.48 + 0.42 * (entry.track_id * 0.618034 % 1)
+    return tuple(round(255 * part) for part in colorsys.hsv_to_rgb(hue, 0.55 if entry.category else 0, 1))
+
+
+def _lines(entry: ObjectAttributes) -> list[str]:
+    lines = [f"#{entry.track_id} {entry.category}" if entry.track_id else entry.category]
+    for name, attribute in entry.attributes.items():
+        if attribute.value != UNKNOWN:
+            needs_name = attribute.value in _BARE_VALUES or attribute.value.isdecimal()
+            text = f"{name} {attribute.value}" if needs_name else attribute.value
+            if len(lines) > 1 and len(lines[-1]) + len(text) < 18:
+                lines[-1] += f", {text}"
+            else:
+                lines.append(text)
+    return [_printable(line)[:_MAX_LINE] for line in lines[:6]]
+
+
+def _printable(text: str) -> str:
+    """OpenCV's font has ASCII only."""
+    return unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+
+
+def _size(lines: Sequence[str], scale: float) -> tuple[int, int]:
+    sizes = [cv2.getTextSize(line, _FONT, scale, 1)[0] for line in lines]
+    line_height = max(size[1] for size in sizes) + _PADDING + 1
+    return max(size[0] for size in sizes) + 2 * _PADDING, len(lines) * line_height + _PADDING
+
+
+def _free_place(box: _Rectangle, size: tuple[int, int], taken: np.ndarray) -> _Rectangle | None:
+    (x0, y0, x1, y1), (width, height) = box, size
+    corners = [(x0, y0 - height), (x0, y1), (x1 - width, y0 - height), (x1, y0), (x0 - width, y0)]
+    for step in (1, 2):
+        gap = step * (height + _PADDING)
+        corners += [(x0, y0 - height - gap), (x0, y1 + gap)]
+    for x, y in corners:
+        x, y = max(min(x, taken.shape[1] - width), 0), max(min(y, taken.shape[0] - height), 0)
+        area = taken[max(y - 1, 0) : y + height + 1, max(x - 1, 0) : x + width + 1]
+        if not area.any():
+            area[:] = True
+            return x, y, x + width, y + height
+    return None

@@ -1,0 +1,90 @@
+"""What every segmentation format provides, and what several of them share."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from attr_perception.errors import InputError
+from attr_perception.inputs.images import IMAGE_TYPE, decode_ids
+from attr_perception.objects import Box, Instance
+from attr_perception.taxonomy import fold
+
+SEMANTIC = "a semantic mask where instances were expected"
+_TO_RGBA = {"rgb8": cv2.COLOR_RGB2RGBA, "bgr8": cv2.COLOR_BGR2RGBA, "bgra8": cv2.COLOR_BGRA2RGBA, "rgba8": None}
+
+
+class Segmentation(NamedTuple):
+    instances: list[Instance]
+    size: tuple[int, int] | None
+    """The width and height that the boxes refer to. None: the camera image's."""
+
+
+class SegmentationFormat(ABC):
+    message_type: ClassVar[str] = IMAGE_TYPE
+    labels_type: ClassVar[str | None] = None
+    """The type of a second topic that names the ids, if the format has one."""
+
+    def __init__(self, class_names: Mapping[int, str]) -> None:
+        self.class_names = class_names
+
+    @abstractmethod
+    def read(self, message: Any) -> Segmentation:
+        """Raises InputError for a message that is damaged or in another format."""
+
+    def add_labels(self, message: Any) -> None:
+        raise InputError("this segmentation_format has no label topic")
+
+    def awaits_labels(self, stamp_ns: int) -> bool:
+        return False
+
+
+def is_split_by_shape(label: str) -> bool:
+    return fold(label) in ("traffic_light", "traffic_sign")
+
+
+def single_channel_ids(message: Any) -> NDArray[Any]:
+    ids, encoding = decode_ids(message)
+    if ids.ndim != 2:
+        raise InputError(
+            f"the id image is {encoding}, and this segmentation_format has one channel; "
+            "CARLA's images need segmentation_format carla, and Gazebo's gazebo"
+        )
+    return ids
+
+
+def colour_ids(message: Any) -> NDArray[np.uint32]:
+    """Each pixel as red + green x 256 + blue x 65536."""
+    pixels, encoding = decode_ids(message)
+    if encoding not in _TO_RGBA:
+        raise InputError(f"the id image is {encoding}, and this segmentation_format is one of {', '.join(_TO_RGBA)}")
+    conversion = _TO_RGBA[encoding]
+    packed = (pixels.copy() if conversion is None else cv2.cvtColor(pixels, conversion)).view("<u4")[..., 0]
+    packed &= 0xFFFFFF
+    return packed
+
+
+def centred_box(x: float, y: float, width: float, height: float, angle: float) -> Box:
+    """The upright box around a turned one."""
+    if not all(map(math.isfinite, (x, y, width, height, angle))) or width < 0 or height < 0:
+        raise InputError(f"a detection has the box centre ({x}, {y}) and size {width} x {height}")
+    cos, sin = abs(math.cos(angle)), abs(math.sin(angle))
+    half_width, half_height = (width * cos + height * sin) / 2, (width * sin + height * cos) / 2
+    return x - half_width, y - half_height, x + half_width, y + half_height
+
+
+def detection_label(name: str, class_names: Mapping[int, str]) -> str:
+    if not name.strip().isdecimal():
+        return name
+    if not class_names:
+        raise InputError(f"a detection's class is the number {name}; set class_names, such as '0=person, 2=car'")
+    return class_names.get(int(name[:20]), f"class {name}")
+
+
+def detection_id(text: str, position: int) -> int:
+    """A detection's own id if it is a number, or else its place in the message."""
+    return int(text) if text.isdecimal() and len(text) <= 18 else position

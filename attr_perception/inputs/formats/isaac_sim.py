@@ -1,0 +1,66 @@
+"""Isaac Sim's instance segmentation: a pixel is an id, and a topic of JSON text names the ids."""
+
+import json
+from collections import deque
+from collections.abc import Mapping
+from typing import Any
+
+from attr_perception.errors import InputError
+from attr_perception.inputs import regions
+from attr_perception.inputs.formats.interface import Segmentation, SegmentationFormat, single_channel_ids
+from attr_perception.inputs.stamps import NS, header_ns
+from attr_perception.taxonomy import fold
+
+_SAME_FRAME_NS = 1_000_000
+_NO_OBJECT = ("background", "unlabelled", "unlabeled", "invalid")
+
+
+class IsaacSim(SegmentationFormat):
+    labels_type = "std_msgs/msg/String"
+
+    def __init__(self, class_names: Mapping[int, str]) -> None:
+        super().__init__(class_names)
+        self._labels: deque[tuple[int | None, dict[int, str]]] = deque(maxlen=64)
+        self._previous_ns: int | None = None
+
+    def add_labels(self, message: Any) -> None:
+        try:
+            entries = json.loads(message.data)
+            time = entries.pop("time_stamp", None)
+            stamp_ns = None if time is None else int(time["sec"]) * NS + int(time["nanosec"])
+            self._labels.append((stamp_ns, {int(key): _name(entry) for key, entry in entries.items()}))
+        except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError) as error:
+            raise InputError(f"the labels are not Isaac Sim's JSON of ids and names: {error!r}") from error
+
+    def awaits_labels(self, stamp_ns: int) -> bool:
+        """Ids can change their meaning between frames, so labels that come with every frame are waited for."""
+        previous_ns, self._previous_ns = self._previous_ns, stamp_ns
+        if not self._labels:
+            return not self.class_names
+        comes_with_frames = previous_ns is not None and self._labels_at(previous_ns) is not None
+        return comes_with_frames and self._labels_at(stamp_ns) is None
+
+    def read(self, message: Any) -> Segmentation:
+        ids = single_channel_ids(message)
+        if not (self._labels or self.class_names):
+            raise InputError("no message on the label topic has named the ids; publish it, or set class_names")
+        newest = self._labels[-1][1] if self._labels else {}
+        names = {**(self._labels_at(header_ns(message)) or newest), **self.class_names}
+        instances = []
+        for value, box in regions.find_regions(ids).items():
+            label = names.get(value, "unnamed id" if value > 1 else "background")
+            if fold(label) not in _NO_OBJECT:
+                instances.append(regions.whole(ids, value, box, label, value))
+        return Segmentation(instances, (ids.shape[1], ids.shape[0]))
+
+    def _labels_at(self, stamp_ns: int) -> dict[int, str] | None:
+        for labels_ns, names in reversed(self._labels):
+            if labels_ns is not None and abs(labels_ns - stamp_ns) <= _SAME_FRAME_NS:
+                return names
+        return None
+
+
+def _name(entry: Any) -> str:
+    name = str(entry.get("class", "unlabelled") if isinstance(entry, dict) else entry)
+    # A prim path such as /World/Car_03 stands for a car.
+    return name.rsplit("/", 1)[-1].rstrip("0123456789_") if name.startswith("/") else name

@@ -1,0 +1,96 @@
+"""The way in for the node and for replay alike: messages go in, pairs come out and are decoded into frames."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from attr_perception.errors import InputError
+from attr_perception.inputs.fitting import fit_to_image
+from attr_perception.inputs.formats import FORMATS
+from attr_perception.inputs.images import decode_camera
+from attr_perception.inputs.pairing import IMAGE, SEGMENTATION, Drop, Pair, Pairer
+from attr_perception.inputs.regions import require_few
+from attr_perception.inputs.settings import InputSettings
+from attr_perception.inputs.stamps import header_ns
+from attr_perception.objects import Image, Instance
+
+
+class Frame(NamedTuple):
+    stamp_ns: int
+    header: Any
+    """The camera image's."""
+    rgb: Image
+    instances: list[Instance]
+
+
+class Intake:
+    """Each `add_` method returns the pairs that the message completes, oldest first. Bad input is a drop."""
+
+    def __init__(
+        self,
+        settings: InputSettings,
+        image_topic: str,
+        segmentation_topic: str,
+        on_drop: Callable[[Drop], None] = lambda drop: None,
+    ) -> None:
+        self.format = FORMATS[settings.segmentation_format](settings.names_by_number())
+        self.drops: Counter[str] = Counter()
+        self._settings, self._on_drop = settings, on_drop
+        self._topics = {IMAGE: image_topic, SEGMENTATION: segmentation_topic}
+        self._pairer = Pairer(
+            settings.pairing_tolerance_s,
+            settings.segmentation_offset_s,
+            settings.pairing_queue,
+            (image_topic, segmentation_topic),
+            self.drop,
+        )
+        self._awaiting_labels: list[Any] = []
+        self._last_fault: str | None = None
+
+    def add_image(self, message: Any) -> list[Pair]:
+        return self._pairer.add_image(message)
+
+    def add_segmentation(self, message: Any) -> list[Pair]:
+        pairs = self._release()
+        if self.format.awaits_labels(header_ns(message)):
+            self._awaiting_labels.append(message)
+            return pairs
+        return pairs + self._pairer.add_segmentation(message)
+
+    def add_labels(self, message: Any) -> list[Pair]:
+        try:
+            self.format.add_labels(message)
+        except InputError as error:
+            self.drop(Drop("bad labels", 0, str(error)))
+        return self._release()
+
+    def finish(self) -> list[Pair]:
+        """At the end of a recording: the last pairs."""
+        return self._release() + self._pairer.finish()
+
+    def decode(self, pair: Pair) -> Frame | None:
+        """None if the pair cannot be used; it is then dropped with its cause."""
+        stamp_ns, part = header_ns(pair.image), IMAGE
+        try:
+            rgb = decode_camera(pair.image)
+            part = SEGMENTATION
+            segmentation = self.format.read(pair.segmentation)
+            require_few(len(segmentation.instances))
+            instances = fit_to_image(segmentation, (rgb.shape[1], rgb.shape[0]), self._settings.segmentation_fit)
+        except InputError as error:
+            self._last_fault = f"{self._topics[part]}: {error}"
+            self.drop(Drop(f"bad {part}", stamp_ns, self._last_fault))
+            return None
+        self._last_fault = None
+        return Frame(stamp_ns, pair.image.header, rgb, instances)
+
+    def drop(self, drop: Drop) -> None:
+        self.drops[drop.cause] += 1
+        self._on_drop(drop)
+
+    def diagnosis(self, within_s: float = 1.0) -> str | None:
+        """Why no frame is coming out; None if a pair formed in the last `within_s` seconds and none is failing."""
+        return self._pairer.diagnosis(within_s) or self._last_fault
+
+    def _release(self) -> list[Pair]:
+        return self._pairer.add_segmentation(self._awaiting_labels.pop()) if self._awaiting_labels else []

@@ -1,0 +1,1 @@
+"""Bags in; results, scores and a report out."""

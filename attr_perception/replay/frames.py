@@ -1,0 +1,105 @@
+"""The frames of a bag, streamed through the same pairing and decoding as in the node."""
+
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from attr_perception.errors import InputError
+from attr_perception.inputs.intake import Frame, Intake
+from attr_perception.inputs.pairing import Drop
+from attr_perception.inputs.stamps import header_ns
+from attr_perception.replay.bags import Bag
+from attr_perception.replay.topics import Topics, choose_topics
+
+Companions = dict[str, Any]
+"""By topic, the message with the same stamp."""
+_MOST_WAITING = 32
+
+
+def read_frames(path: Path, topics: Topics | None = None, **input_settings: Any) -> Iterator[Frame]:
+    """Every usable frame of a bag. Topics that are not given are found; the keywords are InputSettings."""
+    with Bag(path) as bag:
+        chosen, settings = choose_topics(bag, topics or Topics(), input_settings)
+        intake = Intake(settings, str(chosen.image), str(chosen.segmentation))
+        yield from (frame for frame, _ in paired_frames(bag, chosen, intake))
+
+
+def paired_frames(bag: Bag, topics: Topics, intake: Intake) -> Iterator[tuple[Frame, Companions]]:
+    """Frames with their ground truth. Raises InputError, with the cause, if there is none."""
+    adders = {topics.image: intake.add_image, topics.segmentation: intake.add_segmentation}
+    adders |= {topics.labels: intake.add_labels} if topics.labels else {}
+
+    def events() -> Iterator[tuple[str | None, int, Any]]:
+        for topic, message in _deserialized(bag, [*adders, topics.truth], intake.drop):
+            if topic in adders:
+                yield from ((None, header_ns(pair.image), pair) for pair in adders[topic](message))
+            else:
+                yield topic, header_ns(message), message
+        yield from ((None, header_ns(pair.image), pair) for pair in intake.finish())
+
+    has_frames = False
+    for pair, companions in _joined(events(), [topics.truth], lambda topic, stamp_ns: None):
+        if frame := intake.decode(pair):
+            has_frames = True
+            yield frame, companions
+    if not has_frames:
+        raise InputError("; ".join([f"no usable frame: {intake.diagnosis(float('inf'))}", *bag.damage]))
+
+
+def recorded_messages(bag: Bag, topics: Topics, on_drop: Callable[[Drop], None]) -> Iterator[tuple[Any, Companions]]:
+    """The recorded /attributes messages, with their image and ground truth."""
+
+    def on_unused(topic: str, stamp_ns: int) -> None:
+        if topic == topics.image:
+            on_drop(Drop("image with no recorded attributes", stamp_ns))
+
+    messages = _deserialized(bag, [topics.attributes, topics.image, topics.truth], on_drop)
+    events = ((None if topic == topics.attributes else topic, header_ns(each), each) for topic, each in messages)
+    return _joined(events, [topics.image, topics.truth], on_unused)
+
+
+def _deserialized(bag: Bag, topics: list[str | None], on_drop: Callable[[Drop], None]) -> Iterator[tuple[str, Any]]:
+    wanted = [topic for topic in topics if topic]
+    for entry in tqdm(bag.messages(wanted), total=bag.count(wanted) or None, unit=" messages", disable=None):
+        try:
+            yield entry.topic, entry.deserialize()
+        except InputError as error:
+            on_drop(Drop("unreadable message", entry.time_ns, str(error)))
+
+
+def _joined(
+    events: Iterable[tuple[str | None, int, Any]], topics: Collection[str | None], on_unused: Callable[[str, int], None]
+) -> Iterator[tuple[Any, Companions]]:
+    """Gives each event without a topic its companions, whether they were recorded before or after it."""
+    waiting: deque[tuple[int, Any]] = deque()
+    unclaimed: dict[str, dict[int, Any]] = {topic: {} for topic in topics if topic}
+
+    def discard(topic: str, stamps: Iterable[int]) -> None:
+        for stamp_ns in stamps:
+            del unclaimed[topic][stamp_ns]
+            on_unused(topic, stamp_ns)
+
+    def release() -> tuple[Any, Companions]:
+        stamp_ns, item = waiting.popleft()
+        companions = {}
+        for topic, messages in unclaimed.items():
+            if stamp_ns in messages:
+                discard(topic, list(messages)[: list(messages).index(stamp_ns)])
+                companions[topic] = messages.pop(stamp_ns)
+        return item, companions
+
+    for topic, stamp_ns, item in events:
+        if topic is None:
+            waiting.append((stamp_ns, item))
+        else:
+            unclaimed[topic][stamp_ns] = item
+            discard(topic, list(unclaimed[topic])[: -2 * _MOST_WAITING])
+        while waiting and (len(waiting) > _MOST_WAITING or all(waiting[0][0] in each for each in unclaimed.values())):
+            yield release()
+    while waiting:
+        yield release()
+    for topic, messages in unclaimed.items():
+        discard(topic, list(messages))
