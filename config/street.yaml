@@ -15,12 +15,12 @@ categories:
           train: [tram]
           on rails: [tram]
         prompts:
-          sedan: [a photo of a sedan car with a separate boot.]
-          hatchback: [a photo of a small hatchback car., a photo of an estate station wagon car.]
-          suv: [a photo of an suv.]
-          van: [a photo of a van., a photo of a minivan.]
-          pickup: [a photo of a pickup truck.]
-          truck: [a photo of a lorry truck.]
+          sedan: [a photo of a sedan car.]
+          hatchback: [a photo of a hatchback car., a photo of a station wagon.]
+          suv: [a photo of a crossover suv., a photo of a suv car.]
+          van: [a photo of a van., a photo of a cargo van.]
+          pickup: [a photo of a pickup truck with an open bed.]
+          truck: [a photo of a lorry truck., a photo of a box truck.]
           bus: [a photo of a bus.]
           tram: [a photo of a tram.]
       colour:
@@ -28,11 +28,13 @@ categories:
         refresh_s: 2
         max_age_s: 10
         prompts:
-          black: [a photo of a black car.]
-          white: [a photo of a white car.]
-          grey: [a photo of a grey car., a photo of a silver car.]
-          red: [a photo of a red car.]
-          blue: [a photo of a blue car.]
+          # Only the common colours have a prompt for poor pictures, which would otherwise go to blue and brown.
+          black: [a photo of a black car., a low resolution photo of a black car.]
+          white: [a photo of a white car., a low resolution photo of a white car.]
+          grey: [a photo of a grey car., a photo of a silver car., a low resolution photo of a grey car.,
+                 a low resolution photo of a silver car.]
+          red: [a photo of a red car., a photo of a dark red car., a low resolution photo of a red car.]
+          blue: [a photo of a blue car., a photo of a dark blue car.]
           green: [a photo of a green car.]
           yellow: [a photo of a yellow car.]
           brown: [a photo of a brown car.]

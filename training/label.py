@@ -38,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--temperature", type=float, default=0.5, help="lower makes labels sharper (default: %(default)s)")
     add("--min-pixels", type=int, default=400, help="skip objects with fewer visible pixels (default: %(default)s)")
     add("--min-visible", type=float, default=0.25, help="skip masks that fill less of their box (default: %(default)s)")
+    add("--cache", type=Path, help="a file of embeddings to share between runs (default: beside --out)")
     add("--overwrite", action="store_true")
 
 
@@ -63,7 +64,7 @@ def run(arguments: argparse.Namespace) -> None:
     if not wanted:
         raise InputError(f"{arguments.input}: no object lacks an attribute that has prompts in {arguments.taxonomy}")
     work.mkdir(parents=True, exist_ok=True)
-    teacher = Teacher(arguments.teacher, work / "embeddings.sqlite")
+    teacher = Teacher(arguments.teacher, arguments.cache or work / "embeddings.sqlite")
     views = (
         (record, cut_out(rgb, instance, teacher.size))
         for record, rgb, instance in _located(tqdm(sorted(wanted, key=lambda record: record.image), disable=None))
@@ -119,7 +120,9 @@ def _applies(record: Record, spec: AttributeSpec) -> bool:
     if spec.only_if is None:
         return True
     name, value = spec.only_if
-    return [fold(value)] == list(map(fold, _human(record, name))) or record.soft_labels.get(name, {}).get(value, 0) > 0.5
+    return [fold(value)] == list(map(fold, _human(record, name))) or record.soft_labels.get(name, {}).get(
+        value, 0
+    ) > 0.5
 
 
 def _located(records: Iterable[Record]) -> Iterator[tuple[Record, Image, Instance]]:

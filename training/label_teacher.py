@@ -61,7 +61,9 @@ class Teacher:
         try:
             with closing(sqlite3.connect(self._cache)) as cache, cache:
                 cache.execute("create table if not exists embeddings (key blob primary key, vector blob)")
-                known = dict(row for key in keys for row in cache.execute("select * from embeddings where key=?", [key]))
+                known = dict(
+                    row for key in keys for row in cache.execute("select * from embeddings where key=?", [key])
+                )
                 if missing := {key: picture for key, picture in zip(keys, pictures, strict=True) if key not in known}:
                     pixels = torch.from_numpy(np.stack(list(missing.values()))).permute(0, 3, 1, 2) / 127.5 - 1
                     vectors = _unit(self._model.vision_model(pixel_values=pixels.to(self._device, self._dtype)))

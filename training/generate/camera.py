@@ -111,8 +111,13 @@ class Stage:
             ends = np.array([self._middle, self._middle + 20 * self._view @ direction], np.int32)
             cv2.polylines(self._surface, [ends], False, (grey,) * 3, max(round(thickness * self._unit), 1))
 
-    def photograph(self, label: str, coverage: Pixels, attributes: dict[str, str], ambient: float) -> Sample:
-        """`ambient` is the brightness of all that gives no light of its own; 1 is well exposed."""
+    def photograph(
+        self, label: str, coverage: Pixels, attributes: dict[str, str], ambient: float, flare: float = 0
+    ) -> Sample:
+        """`ambient` is the brightness of all that gives no light of its own; 1 is well exposed.
+
+        `flare` is the share of the lamps' light that spreads widely.
+        """
         dice = self._dice
         scene = np.square(self._surface * np.float32(ambient))
         if dice.chance(0.25):
@@ -121,6 +126,8 @@ class Stage:
         if self._glow is not None:
             bloom = cv2.GaussianBlur(self._glow, (0, 0), max(self._unit * dice.uniform(0.12, 0.45), 0.5))
             scene += self._glow + bloom * dice.scale(0.03, 0.5)
+            if flare:
+                scene += cv2.GaussianBlur(bloom, (0, 0), self._unit * dice.uniform(0.6, 1.3)) * flare
         scene = cv2.resize(scene, self.size, interpolation=cv2.INTER_AREA)
         mask = cv2.resize(coverage, self.size, interpolation=cv2.INTER_AREA) > 0.4
         x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
@@ -142,7 +149,7 @@ def _develop(scene: Pixels, object_size: float, dice: Dice) -> Image:
     haze = dice.uniform(0, 0.8) * float(tone.mean()) if dice.chance(0.25) else dice.uniform(0, 0.03)
     mixing = (np.eye(3) * saturation + (1 - saturation) / 3) * (1 - haze)
     tone = cv2.transform(tone, np.column_stack([mixing, [haze] * 3]) * 255)
-    noise = dice.scale(1, 22) * min(0.25 + float(tone.mean()) / 120, 1)
+    noise = dice.scale(1, 22) * min(0.25 + float(tone.mean()) / 120, 1) * dice.weighted({1: 9, 2.5: 1})
     tone = tone + (dice.arrays.random(tone.shape, np.float32) - 0.5) * noise
     if dice.chance(0.2):
         tone = tone + (tone - cv2.blur(tone, (3, 3))) * dice.uniform(0.5, 1.5)

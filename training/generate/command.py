@@ -1,4 +1,4 @@
-"""`attr-perception generate`: a COCO file of drawn lights and signs, or a hard test made from real lights."""
+"""`attr-perception generate`: a COCO file of drawn lights and signs, repainted vehicles, or a hard test of lights."""
 
 import argparse
 import json
@@ -25,11 +25,12 @@ from attr_perception.training.generate.dice import Dice
 from attr_perception.training.generate.hard_lights import hard_light
 from attr_perception.training.generate.lettering import Lettering
 from attr_perception.training.generate.lights import light_sample
+from attr_perception.training.generate.repaint import VEHICLE, Repainter
 from attr_perception.training.generate.signs import sign_sample
 from attr_perception.training.label_sheets import spread, write_sheet
 
 MAX_COUNT = 2_000_000
-LABELS = (LIGHT, SIGN)
+LABELS = (LIGHT, SIGN, VEHICLE)
 STREET = Path(attr_perception.__file__).parent / "config" / "street.yaml"
 
 Entry = tuple[dict[str, Any], dict[str, Any]]
@@ -45,7 +46,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0)
     add("--backgrounds", type=Path, nargs="+", default=[], metavar="COCO", help="training frames to cut them from")
     add("--fonts", type=Path, nargs="+", default=[], metavar="DIR", help="folders of more fonts for the signs")
-    add("--hard-lights", type=Path, metavar="COCO", help="degrade this file's real lights into val.json instead")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--hard-lights", type=Path, metavar="COCO", help="instead, degrade this file's real lights into val.json")
+    add("--repaint", type=Path, metavar="COCO", help="instead, give new colours to the vehicles that `label` read here")
+    add = parser.add_argument
     add("--workers", type=int, default=os.cpu_count(), help="processes (default: one for each core)")
     add("--overwrite", action="store_true")
 
@@ -57,7 +61,8 @@ def run(arguments: argparse.Namespace) -> None:
     if out.is_file():
         raise InputError(f"{out}: is a file; --out takes a folder")
     require_free(out, arguments.overwrite)
-    sources = [arguments.hard_lights] if arguments.hard_lights else arguments.backgrounds
+    real = arguments.hard_lights or arguments.repaint
+    sources = [real] if real else arguments.backgrounds
     records = [record for file in sources for record in read_coco(file)]
     for folder in {file.parent for file in (*sources, *(record.image for record in records))}:
         if folder.resolve().is_relative_to(out.resolve()):
@@ -68,6 +73,8 @@ def run(arguments: argparse.Namespace) -> None:
         draw = _Degraded([record for record in records if record.attributes.get("state") in _LIT])
         if not draw.lights:
             raise InputError(f"{arguments.hard_lights}: no object has a `state` of red, yellow or green")
+    elif arguments.repaint:
+        draw = Repainter(records, arguments.repaint)
     else:
         draw = _Drawn(speeds, Lettering(arguments.fonts), Backgrounds(records, Dice(str(arguments.seed))))
     path = out / ("val.json" if arguments.hard_lights else "train.json")

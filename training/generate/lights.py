@@ -9,7 +9,14 @@ from attr_perception.training.generate.dice import Colour, Dice
 RESOLUTION = 24
 MIN_GREEN_EXCESS = 22
 STATES = {"red": 0.39, "yellow": 0.14, "green": 0.28, "off": 0.19}
-HOUSINGS = {(22, 22, 24): 5, (55, 55, 60): 3, (120, 122, 125): 1.2, (215, 165, 30): 1.3, (25, 65, 45): 1.2, (200,) * 3: 0.4}
+HOUSINGS = {
+    (22, 22, 24): 5,
+    (55, 55, 60): 3,
+    (120, 122, 125): 1.2,
+    (215, 165, 30): 1.3,
+    (25, 65, 45): 1.2,
+    (200,) * 3: 0.4,
+}
 BORDERS = ((235, 235, 235), (235, 235, 235), (230, 200, 40))
 LENSES = {"red": (70, 12, 12), "yellow": (70, 50, 10), "green": (10, 55, 42)}
 # Lamps by colour, as (across, along) the housing.
@@ -46,11 +53,17 @@ def _photograph(state: str, backgrounds: Backgrounds, dice: Dice) -> Sample:
     if ambient < 0.4 and short_side > 8 and dice.chance(0.15):
         power = dice.scale(0.1, 0.3)
     power = max(power, ambient**2 * (1.5 if short_side < 8 else 0.7))
+    flare = dice.scale(0.02, 0.16) if ambient < 0.5 and dice.chance(0.22) else 0
+    if flare:
+        # A long night exposure: a white core in a wide halo, and the housing lost.
+        power = dice.scale(15, 120)
 
     if dice.chance(0.15):
         stage.place(_board(dice), (dice.around(1.5 * width), dice.around(height)))
     if dice.chance(0.2):
-        stage.place(_glare(dice), (dice.choice((-1, 1)) * width * dice.uniform(0.8, 1.5), dice.around(height)), power=power)
+        stage.place(
+            _glare(dice), (dice.choice((-1, 1)) * width * dice.uniform(0.8, 1.5), dice.around(height)), power=power
+        )
     if dice.chance(0.22):
         other = _light(dice.choice(("green", "green", "red", "yellow")), dice)
         gap = dice.choice((-1, 1)) * ((width + other.surface.width) / 2 + dice.uniform(0.1, 0.7))
@@ -60,7 +73,7 @@ def _photograph(state: str, backgrounds: Backgrounds, dice: Dice) -> Sample:
         coverage = stage.project(subject.surface.pixels, width)[..., 3]
     else:
         coverage = stage.place(subject, light=dice.uniform(0.35, 1.2), power=power)
-    return stage.photograph(LIGHT, coverage, subject.attributes, ambient)
+    return stage.photograph(LIGHT, coverage, subject.attributes, ambient, flare)
 
 
 def _light(state: str, dice: Dice) -> Drawing:
@@ -74,7 +87,9 @@ def _light(state: str, dice: Dice) -> Drawing:
         places = places[:, ::-1] * (dice.weighted({1: 2, -1: 1}), 1)
     surface = _housing(places, dice)
     drawing = Drawing(surface, Canvas(surface.width, surface.height, RESOLUTION), {"state": state})
-    body = tuple(float(channel) for channel in surface.pixels[len(surface.pixels) // 2, surface.pixels.shape[1] // 2, :3])
+    body = tuple(
+        float(channel) for channel in surface.pixels[len(surface.pixels) // 2, surface.pixels.shape[1] // 2, :3]
+    )
     if state == "off" and dice.chance(0.45):
         _turn_away(surface, places, body, dice)
         return drawing
@@ -145,7 +160,10 @@ def _lamp(glow: Canvas, x: float, y: float, radius: float, colour: str, shape: s
         light = (1, dice.uniform(0.28, 0.8), dice.scale(0.005, 0.12))
     else:
         light = (dice.scale(0.01, 0.25), 1, dice.uniform(0.25, 1.0) if dice.chance(0.8) else dice.scale(0.02, 0.25))
-    ink = tuple(255 * channel for channel in light)
+        if dice.chance(0.2):
+            light = (light[0], dice.uniform(0.6, 1), 1)
+    paleness = dice.uniform(0.1, 0.4) * dice.chance(0.15)
+    ink = tuple(255 * (channel + (1 - channel) * paleness) for channel in light)
     if shape == "arrow":
         tip = arc(radius, dice.choice((0, 180, 180, 270, 225, 315)), 0, 2)[0]
         path = np.array([-tip * 0.85, tip]) + np.array([x, y])

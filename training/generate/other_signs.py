@@ -72,7 +72,9 @@ class OtherFaces(Faces):
 
     def _words(self) -> None:
         dice = self.dice
-        light_on_dark = [(ground, self.white) for ground in (self.green, self.blue, self.red, self.black, (110, 65, 35))]
+        light_on_dark = [
+            (ground, self.white) for ground in (self.green, self.blue, self.red, self.black, (110, 65, 35))
+        ]
         ground, ink = dice.choice([*light_on_dark, *[(self.white, self.black), (self.yellow, self.black)] * 2])
         ink = self.red if ground is self.white and dice.chance(0.25) else ink
         width, height = dice.choice(((2, 2.5), (2, 3), (2, 2), (3, 2), (2.4, 1.3), (4, 1.2), (3.4, 2.4)))
