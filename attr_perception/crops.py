@@ -30,10 +30,15 @@ class Preprocessing:
 def scene_inputs(rgb: Image, boxes: Sequence[Box], preprocessing: Preprocessing) -> Inputs:
     """`image`: uint8 [1, S, S, 3]. `boxes`: float32 [1, SCENE_BOXES, 4], shares of the frame, padded with zeros."""
     height, width = rgb.shape[:2]
-    layout = np.zeros((1, SCENE_BOXES, 4), np.float32)
-    shares = np.array(boxes, np.float32).reshape(-1, 4)[:SCENE_BOXES] / (width, height, width, height)
-    layout[0, : len(shares)] = shares.clip(0, 1)
-    return {"image": _resample(rgb, (0, 0, width, height), preprocessing.scene_size)[None], "boxes": layout}
+    image = _resample(rgb, (0, 0, width, height), preprocessing.scene_size)
+    return {"image": image[None], "boxes": scene_layout(boxes, width, height)[None]}
+
+
+def scene_layout(boxes: Sequence[Box], width: int, height: int) -> NDArray[np.float32]:
+    layout = np.zeros((SCENE_BOXES, 4), np.float32)
+    shares = np.array(boxes[:SCENE_BOXES], np.float32).reshape(-1, 4) / (width, height, width, height)
+    layout[: len(shares)] = shares.clip(0, 1)
+    return layout
 
 
 def object_inputs(
@@ -62,10 +67,14 @@ def object_inputs(
         has_mask = 0 < np.count_nonzero(window) < window.size
         if not has_mask:
             window[:] = 1
-        log_width, log_height = math.log2(max(x1 - x0, 1)) / 8, math.log2(max(y1 - y0, 1)) / 8
-        geometry[index] = (x0 / width, y0 / height, x1 / width, y1 / height, log_width, log_height, has_mask)
-    np.clip(geometry[:, :4], 0, 1, out=geometry[:, :4])
+        geometry[index] = (*box_geometry(instance.box, width, height), has_mask)
     return {"crops": crops, "masks": masks, "geometry": geometry, "category": np.array(categories, np.int32)}
+
+
+def box_geometry(box: Box, width: int, height: int) -> tuple[float, ...]:
+    x0, y0, x1, y1 = box
+    shares = (max(x0 / width, 0), max(y0 / height, 0), min(x1 / width, 1), min(y1 / height, 1))
+    return (*shares, math.log2(max(x1 - x0, 1)) / 8, math.log2(max(y1 - y0, 1)) / 8)
 
 
 def _resample(rgb: Image, box: Box, size: int) -> NDArray[Any]:

@@ -88,6 +88,14 @@ class Taxonomy:
     def load(cls, path: Path) -> "Taxonomy":
         return cls(read_yaml(path), str(path))
 
+    def layout(self) -> list[tuple[str, str, tuple[str, ...]]]:
+        """Equal for two taxonomies whose networks' outputs mean the same."""
+        return [
+            (category.name, spec.name, spec.values)
+            for category in self.categories.values()
+            for spec in category.attributes.values()
+        ]
+
     def category_of(self, label: str) -> Category | None:
         return self._by_label.get(fold(label)) or self._by_label.get(ANY_LABEL)
 

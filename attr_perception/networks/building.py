@@ -1,0 +1,59 @@
+"""Networks from their descriptions, and from model folders."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from pydantic import TypeAdapter
+from safetensors.torch import load_file
+from torch import Tensor
+
+from attr_perception.backends.model import WEIGHTS, Model
+from attr_perception.errors import InputError
+from attr_perception.networks import glidenet, vadn
+from attr_perception.taxonomy import Taxonomy, fold
+
+Network = glidenet.GlideNet | vadn.Vadn
+_NETWORKS: dict[str, tuple[Any, Mapping[str, Any]]] = {
+    "glidenet": (glidenet.GlideNet, glidenet.PRESETS),
+    "vadn": (vadn.Vadn, vadn.PRESETS),
+}
+
+
+def build_network(description: Mapping[str, Any], taxonomy: Taxonomy, pretrained: bool) -> Network:
+    """`description` has `name`, `preset` (default `realtime`) and any fields of the configuration to change."""
+    changes = dict(description)
+    name, preset = fold(str(changes.pop("name", "glidenet"))), fold(str(changes.pop("preset", "realtime")))
+    if name not in _NETWORKS or preset not in _NETWORKS[name][1]:
+        raise InputError(
+            f"network: no '{preset}' preset of '{name}'; there are paper and realtime, of glidenet and vadn"
+        )
+    network_class, presets = _NETWORKS[name]
+    fields = asdict(presets[preset])
+    for key, value in changes.items():
+        if isinstance(value, Mapping) and isinstance(fields.get(key), Mapping):
+            value = {**fields[key], **value}
+        fields[key] = None if value in ("none", "null") else value
+    try:
+        config = TypeAdapter(type(presets[preset])).validate_python(fields, extra="forbid")
+        network: Network = network_class(config, taxonomy, pretrained)
+    except (ValueError, RuntimeError) as error:
+        raise InputError(f"network: {error}") from error
+    return network
+
+
+def describe(network: Network) -> dict[str, Any]:
+    name = next(name for name, (network_class, _) in _NETWORKS.items() if isinstance(network, network_class))
+    return {"name": name, **asdict(network.config)}
+
+
+def read_batch(network: Network, batch: Mapping[str, Tensor]) -> Tensor:
+    """Logits for objects that each come with a scene of their own, as in training."""
+    scene = network.scene(batch["image"], batch["boxes"])
+    return network.objects(batch["crops"], batch["masks"], batch["geometry"], batch["category"], **scene)
+
+
+def load_network(model: Model) -> Network:
+    network = build_network(model.network, model.taxonomy, pretrained=False)
+    network.load_state_dict(load_file(model.folder / WEIGHTS))
+    return network.eval()

@@ -1,0 +1,111 @@
+"""Temperatures that make confidences mean what they say, and the thresholds that make published values right."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.optimize import minimize_scalar
+from tqdm import tqdm
+
+from attr_perception.backends.model import Calibration, Head
+from attr_perception.networks.building import Network, read_batch
+from attr_perception.taxonomy import AttributeSpec, Category, Taxonomy
+from attr_perception.training.batches import Samples, collate
+from attr_perception.training.lighting import relight
+from attr_perception.training.recipe import Augmentation
+
+LEAST_EXAMPLES_TAUGHT = 3
+LEAST_THRESHOLD = 0.6
+_LEAST_EXAMPLES_SCORED = 20
+_TEMPERATURES = (0.5, 5)
+_BATCH = 32
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Readings:
+    """A network's logits on one dataset."""
+
+    logits: NDArray[np.float32]
+    category: NDArray[np.int32]
+    target: NDArray[np.float32]
+
+    def labelled(self, category: Category, spec: AttributeSpec) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+        """Logits and right values of the objects with a person's label or, failing that, a teacher's sure one."""
+        allowed, soft = np.moveaxis(self.target[:, :, spec.outputs], 1, 0)
+        right = np.where(allowed.any(1, keepdims=True), allowed > 0, soft > 0.7)
+        rows = (self.category == category.index) & right.any(1)
+        return self.logits[rows], right[rows]
+
+
+@torch.no_grad()
+def read_samples(network: Network, samples: Samples, degraded_too: bool) -> Readings:
+    """`degraded_too` adds each object once more, as another camera and segmenter might give it."""
+    rng, device = np.random.default_rng(0), next(network.parameters()).device
+    torch.manual_seed(0)
+    parts = []
+    for start in tqdm(range(0, len(samples), _BATCH), "reading", leave=False, disable=None):
+        rows = range(start, min(start + _BATCH, len(samples)))
+        batches = [collate([samples.plain(row) for row in rows])]
+        if degraded_too:
+            degraded = collate([samples.augmented(row, Augmentation(), rng) for row in rows])
+            batches.append(degraded | {"crops": relight(degraded["crops"])})
+        for batch in batches:
+            logits = read_batch(network, {name: tensor.to(device) for name, tensor in batch.items()})
+            parts.append((logits.cpu().numpy(), batch["category"].numpy(), batch["target"].numpy()))
+    return Readings(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+
+def calibrate(
+    taxonomy: Taxonomy, counts: NDArray[np.float64], readings: Sequence[Readings]
+) -> dict[str, dict[str, Calibration]]:
+    """An entry for each attribute of which `counts` shows at least two values taught."""
+    result: dict[str, dict[str, Calibration]] = {}
+    for category in taxonomy.categories.values():
+        for spec in category.attributes.values():
+            seen = counts[category.index, spec.outputs]
+            taught = [value for value, count in zip(spec.values, seen, strict=True) if count >= LEAST_EXAMPLES_TAUGHT]
+            if len(taught) < 2:
+                continue
+            sets = [reading.labelled(category, spec) for reading in readings]
+            sets = [(logits, right) for logits, right in sets if len(logits) >= _LEAST_EXAMPLES_SCORED]
+            temperature, threshold = _fit(spec, taught, sets) if sets else (1.0, spec.precision)
+            place = f"{category.name}.{spec.name}"
+            if not sets:
+                logger.warning("%s: too few `val` labels to calibrate; its confidence is the network's own", place)
+            elif threshold == 1:
+                logger.warning("%s: never right %g of the time, so it is `unknown` by default", place, spec.precision)
+            thresholds = {value: max(threshold, spec.min_confidence.get(value, 0)) for value in taught}
+            result.setdefault(category.name, {})[spec.name] = Calibration(temperature, thresholds)
+    return result
+
+
+def _fit(
+    spec: AttributeSpec, taught: list[str], sets: list[tuple[NDArray[np.float32], NDArray[np.bool_]]]
+) -> tuple[float, float]:
+    def probabilities(temperature: float, logits: NDArray[np.float32]) -> NDArray[np.float32]:
+        return Head(spec, Calibration(temperature, dict.fromkeys(taught, 0))).probabilities(logits)
+
+    def surprise(temperature: float) -> float:
+        return -sum(np.log((probabilities(temperature, logits) * right).sum(1) + 1e-4).sum() for logits, right in sets)
+
+    temperature = round(float(minimize_scalar(surprise, bounds=_TEMPERATURES).x), 3)
+    # The precision must hold on each dataset: an easy one must not carry a hard one.
+    return temperature, max(
+        least_threshold(probabilities(temperature, logits), right, spec.precision) for logits, right in sets
+    )
+
+
+def least_threshold(probabilities: NDArray[np.float32], right: NDArray[np.bool_], precision: float) -> float:
+    """The least threshold at which published values reach `precision`; 1 if none does."""
+    confidence = probabilities.max(1)
+    correct = right[np.arange(len(right)), probabilities.argmax(1)]
+    for threshold in np.arange(LEAST_THRESHOLD, 0.999, 0.005).round(3):
+        published = correct[confidence >= threshold]
+        if len(published) >= _LEAST_EXAMPLES_SCORED / 2 and published.mean() >= precision:
+            return float(threshold)
+    return 1.0

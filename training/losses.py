@@ -1,0 +1,74 @@
+"""Losses on logits in the taxonomy's layout, where each attribute is a choice among its own values."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from attr_perception.taxonomy import Taxonomy
+
+_LEAST_PRIOR = 0.02
+_DISTILLATION_TEMPERATURE = 2.0
+
+
+class AttributeLoss(nn.Module):
+    """Targets are those of targets.target_vectors. Losses are summed over attributes and averaged over objects."""
+
+    group_of: Tensor
+    prior_offset: Tensor
+
+    def __init__(self, taxonomy: Taxonomy, counts: NDArray[np.float64], balance: float, kind: str = "softmax") -> None:
+        super().__init__()
+        self.kind = kind
+        # The padding of narrow categories is one more group, which no label falls in.
+        self.padding = max(len(category.attributes) for category in taxonomy.categories.values())
+        group_of = torch.full(counts.shape, self.padding)
+        offset = np.zeros(counts.shape, np.float32)
+        for category in taxonomy.categories.values():
+            for number, spec in enumerate(category.attributes.values()):
+                group_of[category.index, spec.outputs] = number
+                seen = counts[category.index, spec.outputs]
+                offset[category.index, spec.outputs] = np.log((seen / max(seen.sum(), 1e-9)).clip(_LEAST_PRIOR))
+        self.register_buffer("group_of", group_of, persistent=False)
+        # Logit adjustment (Menon et al., 2021): the prior explains the imbalance, so the network need not.
+        self.register_buffer("prior_offset", balance * torch.from_numpy(offset), persistent=False)
+
+    def forward(self, logits: Tensor, category: Tensor, target: Tensor) -> Tensor:
+        allowed, soft = target.unbind(1)
+        groups = self.group_of[category]
+        if self.kind == "bce":
+            wanted = torch.where(
+                self.spread(soft, groups) > 0, soft, allowed / self.spread(allowed, groups).clamp(min=1)
+            )
+            labelled = self.spread(wanted, groups) > 0
+            losses = functional.binary_cross_entropy_with_logits(logits.float(), wanted, reduction="none")
+            return (losses * labelled).sum() / labelled.sum().clamp(min=1)
+        log_odds = self.log_softmax(logits + self.prior_offset[category], groups)
+        choices = self.totals(allowed, groups)
+        in_list = self.totals(log_odds.exp() * allowed, groups).clamp(min=1e-20).log() * (choices > 1)
+        single = allowed * (choices.gather(1, groups) == 1)
+        return -(in_list.sum() + (torch.maximum(single, soft) * log_odds).sum()) / len(logits)
+
+    def distillation(self, logits: Tensor, teacher_logits: Tensor, category: Tensor) -> Tensor:
+        """Summed over the objects given."""
+        groups = self.group_of[category]
+        ours = self.log_softmax(logits / _DISTILLATION_TEMPERATURE, groups)
+        theirs = self.log_softmax(teacher_logits / _DISTILLATION_TEMPERATURE, groups)
+        return _DISTILLATION_TEMPERATURE**2 * (theirs.exp() * (theirs - ours) * (groups < self.padding)).sum()
+
+    def log_softmax(self, logits: Tensor, groups: Tensor) -> Tensor:
+        logits = logits.float()
+        peaks = self._per_group(logits).scatter_reduce(1, groups, logits.detach(), "amax", include_self=False)
+        shifted = logits - peaks.gather(1, groups)
+        return shifted - self.spread(shifted.exp(), groups).log()
+
+    def totals(self, values: Tensor, groups: Tensor) -> Tensor:
+        return self._per_group(values).scatter_add(1, groups, values)
+
+    def spread(self, values: Tensor, groups: Tensor) -> Tensor:
+        """At each position, the sum over its attribute."""
+        return self.totals(values, groups).gather(1, groups)
+
+    def _per_group(self, values: Tensor) -> Tensor:
+        return values.new_zeros(len(values), self.padding + 1)

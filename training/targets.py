@@ -1,0 +1,70 @@
+"""A record's labels as vectors in the taxonomy's layout."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from attr_perception.records import Record
+from attr_perception.taxonomy import AttributeSpec, Category, Taxonomy, find_name, fold
+
+
+@dataclass(frozen=True)
+class Label:
+    spec: AttributeSpec
+    allowed: tuple[str, ...]
+    """A person's label: one of these values."""
+    soft: dict[str, float]
+    """A teacher's label."""
+    unknown: tuple[str, ...]
+    """Values in the file that the taxonomy lacks."""
+
+
+def labels_of(record: Record, category: Category) -> Iterator[Label]:
+    given = {fold(name): values for name, values in record.attributes.items()}
+    taught = {fold(name): odds for name, odds in record.soft_labels.items()}
+    for spec in category.attributes.values():
+        values, odds = given.get(fold(spec.name), ()), taught.get(fold(spec.name), {})
+        if not values and not odds:
+            continue
+        known = {value: find_name(value, spec.values) for value in (*values, *odds)}
+        allowed = tuple(name for value in values if (name := known[value]))
+        soft = {name: odds[value] for value in odds if (name := known[value]) and (not allowed or name in allowed)}
+        yield Label(spec, allowed, soft, tuple(value for value, name in known.items() if name is None))
+
+
+def target_vectors(record: Record, category: Category, width: int) -> NDArray[np.float32]:
+    """[2, width]: row 0 is 1 at each value that a person's label allows; row 1 is a teacher's distribution."""
+    target = np.zeros((2, width), np.float32)
+    for label in labels_of(record, category):
+        allowed, soft = target[:, label.spec.outputs]
+        allowed[:] = [value in label.allowed for value in label.spec.values]
+        soft[:] = [label.soft.get(value, 0) for value in label.spec.values]
+        soft /= max(soft.sum(), 1e-9)
+    return target
+
+
+def mirror_order(category: Category, width: int) -> NDArray[np.intp]:
+    """Indexing a target with this swaps its mirror pairs."""
+    order = np.arange(width)
+    for spec in category.attributes.values():
+        swapped = [spec.values.index(spec.mirrored.get(value, value)) for value in spec.values]
+        order[spec.outputs] = spec.outputs.start + np.array(swapped)
+    return order
+
+
+def value_counts(records: list[Record], weights: NDArray[np.float64], taxonomy: Taxonomy) -> NDArray[np.float64]:
+    """[categories, width]: the weighted number of examples of each value. A list label is shared out."""
+    counts = np.zeros((len(taxonomy.categories), taxonomy.width))
+    for record, weight in zip(records, weights, strict=True):
+        category = taxonomy.category_of(record.label)
+        for label in labels_of(record, category) if category else ():
+            shares = label.soft or dict.fromkeys(label.allowed, 1.0)
+            total = max(sum(shares.values()), 1e-9)
+            for value, share in shares.items():
+                assert category
+                counts[category.index, label.spec.outputs.start + label.spec.values.index(value)] += (
+                    weight * share / total
+                )
+    return counts
