@@ -23,7 +23,7 @@ install(DIRECTORY config training DESTINATION ${package_dir} PATTERN "*.pyc" EXC
 install(DIRECTORY msg/ DESTINATION ${package_dir}/definitions)
 
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN "*.pyc" EXCLUDE)
-install(PROGRAMS scripts/glidenet_node DESTINATION lib/${PROJECT_NAME})
+install(PROGRAMS scripts/glidenet_node scripts/vadn_node DESTINATION lib/${PROJECT_NAME})
 install(PROGRAMS scripts/attr-perception DESTINATION bin)
 
 ament_export_dependencies(rosidl_default_runtime)

@@ -1,0 +1,1 @@
+"""The node and its clients: the only code that imports rclpy."""

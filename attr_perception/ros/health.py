@@ -1,0 +1,99 @@
+"""What the node has done lately, and a verdict on it for /diagnostics. No ROS in here."""
+
+import time
+from collections import Counter, deque
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from attr_perception.frame_statistics import FrameStatistics
+from attr_perception.inputs.pairing import Drop
+
+REPORT_EVERY_S = 0.5
+SILENCE_S = 1.2
+"""Together, the cause of a silence is known within two seconds."""
+WINDOW_S = 5.0
+REPEATED_FAILURES = 3
+FAILED_INFERENCE = "failed inference"
+# What any segmenter that is slower than its camera causes.
+_HARMLESS_DROP = "image with no segmentation"
+
+
+class Level(IntEnum):
+    OK = 0
+    WARN = 1
+    ERROR = 2
+
+
+class _Answer(NamedTuple):
+    at: float
+    latency_s: float
+    statistics: FrameStatistics
+
+
+class Health:
+    def __init__(self) -> None:
+        self.answered = 0
+        self.drops: Counter[str] = Counter()
+        self._answers: deque[_Answer] = deque(maxlen=2000)
+        self._started_at = self._answered_at = time.monotonic()
+        self._dropped_at, self._last_drop = -np.inf, ""
+        self._failures, self._last_failure = 0, ""
+
+    def record_answer(self, latency_s: float, statistics: FrameStatistics) -> None:
+        self.answered += 1
+        self._answered_at = time.monotonic()
+        self._answers.append(_Answer(self._answered_at, latency_s, statistics))
+        if statistics.non_finite:
+            self.record_failure("the network's scores are not finite")
+        elif statistics.read:
+            self._failures = 0
+
+    def record_failure(self, cause: str) -> None:
+        self._failures += 1
+        self._last_failure = cause
+
+    def record_drop(self, drop: Drop, count: int = 1) -> bool:
+        """True if the user should hear of it."""
+        self.drops[drop.cause] += count
+        if drop.cause != _HARMLESS_DROP:
+            self._dropped_at, self._last_drop = time.monotonic(), describe(drop)
+        return drop.cause != _HARMLESS_DROP
+
+    def verdict(self, input_problem: str | None) -> tuple[Level, str]:
+        now = time.monotonic()
+        if now - self._answered_at > SILENCE_S and input_problem:
+            return Level.ERROR, f"not publishing: {input_problem}"
+        if self._failures >= REPEATED_FAILURES:
+            return Level.ERROR, f"inference keeps failing: {self._last_failure}"
+        if now - self._answered_at > SILENCE_S:
+            return Level.ERROR, f"not publishing: {self._last_drop or 'no frame has been answered'}"
+        if not self.answered:
+            return Level.WARN, "waiting for the first frame"
+        if self._answers[-1].statistics.frozen:
+            return Level.WARN, "the camera's picture is frozen: attributes are unknown"
+        if now - self._dropped_at < SILENCE_S:
+            return Level.WARN, f"dropping frames: {self._last_drop}"
+        return Level.OK, "publishing"
+
+    def figures(self) -> dict[str, str]:
+        """Rate, latency and shares are of the last WINDOW_S seconds; counts are since activation."""
+        now = time.monotonic()
+        recent = [answer for answer in self._answers if now - answer.at < WINDOW_S]
+        figures = {"rate_hz": f"{len(recent) / min(WINDOW_S, max(now - self._started_at, 0.5)):.1f}"}
+        if recent:
+            p50, p95 = np.percentile([1000 * answer.latency_s for answer in recent], (50, 95))
+            objects = sum(answer.statistics.objects for answer in recent)
+            figures |= {
+                "latency_p50_ms": f"{p50:.1f}",
+                "latency_p95_ms": f"{p95:.1f}",
+                "objects_per_frame": f"{objects / len(recent):.1f}",
+                "stale_share": f"{sum(answer.statistics.stale for answer in recent) / max(objects, 1):.3f}",
+            }
+        figures |= {"answered": str(self.answered), "dropped": str(self.drops.total())}
+        return figures | {f"dropped: {cause}": str(count) for cause, count in sorted(self.drops.items())}
+
+
+def describe(drop: Drop) -> str:
+    return f"{drop.cause} ({drop.detail})" if drop.detail else drop.cause

@@ -1,0 +1,130 @@
+"""An active node's work: subscribe, pair, and answer the newest pair."""
+
+import array
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from builtin_interfaces.msg import Time
+from rclpy.node import Node
+from sensor_msgs.msg import Image
+
+from attr_perception.drawing import annotate
+from attr_perception.errors import InputError
+from attr_perception.inputs.images import COMPRESSED_TYPE, IMAGE_TYPE
+from attr_perception.inputs.intake import Frame, Intake
+from attr_perception.inputs.pairing import Drop, Pair
+from attr_perception.inputs.results import MessageTypes, Result, StampedPipeline, to_message
+from attr_perception.inputs.stamps import header_ns
+from attr_perception.msg import Attribute, ObjectAttributes, ObjectAttributesArray
+from attr_perception.pipeline import Pipeline
+from attr_perception.ros import topics
+from attr_perception.ros.health import FAILED_INFERENCE, SILENCE_S, Health, describe
+from attr_perception.ros.parameters import Parameters
+from attr_perception.ros.subscription import DEPTH, MatchedSubscription
+
+_MESSAGE_TYPES = MessageTypes(ObjectAttributesArray, ObjectAttributes, Attribute, Time)
+_LOG_EVERY_S = 5.0
+
+
+class Stream:
+    def __init__(self, node: Node, parameters: Parameters, pipeline: Pipeline, results: Any, pictures: Any) -> None:
+        self.health = Health()
+        self._node, self._results, self._pictures = node, results, pictures
+        self._pipeline = StampedPipeline(pipeline)
+        self._newest: tuple[Pair, float] | None = None
+        self._is_receiving, self._deferrals = False, 0
+        self._logged_at: dict[str, float] = {}
+        intake = self._intake = Intake(
+            parameters.inputs, *map(node.resolve_topic_name, (topics.IMAGE, topics.SEGMENTATION)), self.drop
+        )
+        images, masks = (IMAGE_TYPE, COMPRESSED_TYPE), intake.format.message_type
+        qos = parameters.node
+        self._subscriptions = [
+            self._subscribe("image", topics.IMAGE, images, qos.image_qos, intake.add_image),
+            self._subscribe(
+                "segmentation",
+                topics.SEGMENTATION,
+                images if masks == IMAGE_TYPE else [masks],
+                qos.segmentation_qos,
+                intake.add_segmentation,
+            ),
+        ]
+        if labels := intake.format.labels_type:
+            self._subscriptions.append(
+                self._subscribe("labels", topics.LABELS, [labels], qos.segmentation_qos, intake.add_labels)
+            )
+        self._work = node.create_guard_condition(self._answer_newest)
+
+    def close(self) -> None:
+        self._newest = None
+        self._node.destroy_guard_condition(self._work)
+        for subscription in self._subscriptions:
+            subscription.close()
+
+    def follow_publishers(self) -> None:
+        for subscription in self._subscriptions:
+            subscription.update()
+
+    def input_problem(self) -> str | None:
+        problems = [self._intake.diagnosis(SILENCE_S), *(each.problem for each in self._subscriptions)]
+        return "; ".join(filter(None, problems)) or None
+
+    def figures(self) -> dict[str, str]:
+        return self.health.figures() | {"time_resets": str(self._pipeline.resets)}
+
+    def drop(self, drop: Drop, count: int = 1) -> None:
+        now = time.monotonic()
+        if self.health.record_drop(drop, count) and now >= self._logged_at.get(drop.cause, 0) + _LOG_EVERY_S:
+            self._logged_at[drop.cause] = now
+            self._node.get_logger().warning(f"dropped ({self.health.drops[drop.cause]} so far): {describe(drop)}")
+
+    def _subscribe(
+        self, part: str, topic: str, types: Sequence[str], reliability: str, add: Callable[[Any], list[Pair]]
+    ) -> MatchedSubscription:
+        on_lost = partial(self.drop, Drop(f"{part} lost in transport", 0))
+        return MatchedSubscription(self._node, topic, types, reliability, partial(self._receive, add), on_lost)
+
+    def _receive(self, add: Callable[[Any], list[Pair]], message: Any) -> None:
+        self._is_receiving = True
+        for pair in add(message):
+            if self._newest is not None:
+                self.drop(Drop("a newer frame was waiting", header_ns(self._newest[0].image)))
+            self._newest = pair, time.monotonic()
+            self._work.trigger()
+
+    def _answer_newest(self) -> None:
+        if self._newest is None:
+            return
+        # The executor takes one message a topic in each turn, so wait for a turn that brings none.
+        if self._is_receiving and self._deferrals <= DEPTH:
+            self._is_receiving, self._deferrals = False, self._deferrals + 1
+            self._work.trigger()
+            return
+        (pair, paired_at), self._newest, self._deferrals = self._newest, None, 0
+        frame = self._intake.decode(pair)
+        result = None if frame is None else self._process(frame)
+        if frame is None or result is None:
+            return
+        self._results.publish(to_message(result, frame.header, _MESSAGE_TYPES))
+        self.health.record_answer(time.monotonic() - paired_at, self._pipeline.pipeline.statistics)
+        if self._pictures.get_subscription_count():
+            self._pictures.publish(_picture(frame, result))
+
+    def _process(self, frame: Frame) -> Result | None:
+        try:
+            return self._pipeline.process(frame)
+        except InputError as error:
+            self.drop(Drop("bad frame", frame.stamp_ns, str(error)))
+        except Exception as error:  # each runtime has its own
+            self.health.record_failure(repr(error))
+            self.drop(Drop(FAILED_INFERENCE, frame.stamp_ns, repr(error)))
+        return None
+
+
+def _picture(frame: Frame, result: Result) -> Image:
+    pixels = annotate(frame.rgb, result.objects, frame.instances)
+    height, width = pixels.shape[:2]
+    data = array.array("B", pixels.tobytes())
+    return Image(header=frame.header, height=height, width=width, encoding="rgb8", step=3 * width, data=data)

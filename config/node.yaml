@@ -1,0 +1,25 @@
+# The node's parameters with their defaults. docs/node.md describes each.
+/**:  # whatever the node's name and namespace
+  ros__parameters:
+    # model: glidenet              # a shipped model or a model folder; the default follows the launch file
+    backend: auto                  # auto, onnxruntime, tensorrt or torch
+    engine_dir: ""                 # TensorRT engines; empty: the user's cache
+    threads: 1
+    min_confidence: -1.0           # -1: the model's own thresholds; 0: always the best guess
+    rate_hz: 20.0                  # the frame rate to keep up with
+    reuse: true                    # false: every object is read in every frame
+    objects_per_frame: 0           # 0: follows rate_hz
+    adapt_to_load: true
+    use_segmenter_track_ids: false
+    frozen_after_s: 2.0            # 0: a picture that stands still is fine
+
+    segmentation_format: cityscapes
+    class_names: ""                # "1=car, 2=person"
+    segmentation_fit: same_shape   # same_shape, stretch or letterbox
+    pairing_tolerance_s: 0.01
+    segmentation_offset_s: 0.0
+    pairing_queue: 20
+
+    autostart: true
+    image_qos: auto                # auto, reliable or best_effort
+    segmentation_qos: auto
