@@ -8,14 +8,26 @@ from attr_perception.coco import read_coco
 from attr_perception.errors import InputError
 from attr_perception.records import Record
 from attr_perception.taxonomy import ANY_LABEL, FLAG_VALUES, find_name, fold
+from attr_perception.training.readers.bdd100k import read_bdd100k
+from attr_perception.training.readers.car import read_car
+from attr_perception.training.readers.cub import read_cub
+from attr_perception.training.readers.kitti import read_kitti_mots
 from attr_perception.training.readers.vaw import read_vaw
+from attr_perception.training.readers.visual_genome import read_visual_genome
 
 # A file of these formats is one split.
 _FILE_READERS: dict[str, Callable[[Path, Path | None], list[Record]]] = {
     "coco": read_coco,
+    "car": read_car,
     "vaw": read_vaw,
+    "bdd100k": read_bdd100k,
+    "scalabel": read_bdd100k,
 }
-_SPLIT_READERS: dict[str, Callable[[Path, Path | None, str | None], list[Record]]] = {}
+_SPLIT_READERS: dict[str, Callable[[Path, Path | None, str | None], list[Record]]] = {
+    "visual_genome": read_visual_genome,
+    "cub": read_cub,
+    "kitti": read_kitti_mots,
+}
 FORMATS = (*_FILE_READERS, *_SPLIT_READERS)
 
 

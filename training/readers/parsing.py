@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 from attr_perception.errors import InputError
 from attr_perception.files import read_json
 from attr_perception.objects import Box
-from attr_perception.taxonomy import FLAG_VALUES
+from attr_perception.taxonomy import FLAG_VALUES, find_name
 
-POSITIVE, NEGATIVE = FLAG_VALUES[:1], FLAG_VALUES[1:]
+POSITIVE: tuple[str, ...] = FLAG_VALUES[:1]
+NEGATIVE: tuple[str, ...] = FLAG_VALUES[1:]
 GENOME_FOLDERS = ("", "images", "VG_100K", "VG_100K_2")
 
 Entry = TypeVar("Entry")
@@ -48,6 +49,13 @@ def corners(sized: Sequence[Any]) -> Box:
 def names(entry: Any) -> list[str]:
     """A list of names; one bare name is a list of one."""
     return [name.strip() for name in ([entry] if isinstance(entry, str) else entry or []) if name.strip()]
+
+
+def named_split(path: Path, split: str | None) -> str | None:
+    name = find_name(split, ("train", "test")) if split else None
+    if split and not name:
+        raise InputError(f"{path}: has the splits train and test, and no '{split}'")
+    return name
 
 
 def genome_images(root: Path) -> Callable[[Any], Path]:

@@ -1,0 +1,53 @@
+"""What the GPU backends share: batches of fixed sizes, staged in pinned memory."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from attr_perception.backends.graphs import LOGITS, chunks
+from attr_perception.crops import Inputs
+
+BATCH_SIZES = (1, 2, 4, 8, 16, 32)
+"""A CUDA graph has fixed shapes, so there is one for each of these, and a batch is padded to the next."""
+MAX_BATCH = BATCH_SIZES[-1]
+
+
+class GpuBackend(ABC):
+    name: str
+    precision: str
+    _pinned: Inputs
+    """The graphs' inputs and the logits, at the largest batch. The scene's features never leave the GPU."""
+
+    def set_scene(self, inputs: Inputs) -> None:
+        # The last scene may still be on its way out of the pinned memory.
+        self._wait()
+        self._stage(inputs)
+        self._launch_scene()
+
+    def read_objects(self, inputs: Inputs) -> NDArray[np.float32]:
+        logits = np.empty((len(inputs["category"]), self._pinned[LOGITS].shape[1]), np.float32)
+        for rows, chunk in chunks(inputs, MAX_BATCH):
+            count = rows.stop - rows.start
+            self._stage(chunk)
+            self._launch_objects(next(size for size in BATCH_SIZES if size >= count))
+            self._wait()
+            logits[rows] = self._pinned[LOGITS][:count]
+        return logits
+
+    def _stage(self, inputs: Inputs) -> None:
+        for name, array in inputs.items():
+            if name in self._pinned:
+                self._pinned[name][: len(array)] = array
+
+    @abstractmethod
+    def _launch_scene(self) -> None:
+        """Queue the upload and the scene graph."""
+
+    @abstractmethod
+    def _launch_objects(self, size: int) -> None:
+        """Queue the upload, the objects graph and the download, for the first `size` rows."""
+
+    @abstractmethod
+    def _wait(self) -> None:
+        """Return when all that was queued is done."""

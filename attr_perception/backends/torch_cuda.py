@@ -1,0 +1,107 @@
+"""PyTorch on a CUDA GPU, for machines without TensorRT."""
+
+import gc
+import logging
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from attr_perception.backends.gpu import BATCH_SIZES, MAX_BATCH, GpuBackend
+from attr_perception.backends.graphs import LOGITS
+from attr_perception.backends.interface import Backend
+from attr_perception.backends.model import Model
+from attr_perception.backends.parity import ParityError, check_parity, probe_inputs
+from attr_perception.errors import InputError
+from attr_perception.networks.building import load_network
+
+_WARM_UP_RUNS = 2
+
+Result = TypeVar("Result")
+logger = logging.getLogger(__name__)
+
+
+def open_torch(model: Model, reference: Backend, on_status: Callable[[str], None]) -> "TorchBackend":
+    if not torch.cuda.is_available():
+        raise InputError(f"torch {torch.__version__} sees no CUDA GPU")
+
+    def checked(half: bool) -> TorchBackend:
+        backend = TorchBackend(model, half)
+        check_parity(model, backend, reference)
+        return backend
+
+    on_status("recording PyTorch's CUDA graphs")
+    try:
+        return checked(half=True)
+    except ParityError as error:
+        logger.warning("PyTorch runs this model in fp32, since in fp16 %s", error)
+    return checked(half=False)
+
+
+class TorchBackend(GpuBackend):
+    name = "torch"
+
+    def __init__(self, model: Model, half: bool) -> None:
+        self.precision = "fp16" if half else "fp32"
+        self._half = half
+        # Freeing an earlier backend's memory in the middle of a capture would spoil the capture.
+        gc.collect()
+        self._network: Any = load_network(model).to("cuda").to(memory_format=torch.channels_last)
+        for layer in self._network.modules():
+            # Autocast would convert these weights again in every run. All else keeps FP32 weights.
+            if half and isinstance(layer, nn.Conv2d | nn.Linear):
+                layer.half()
+        scene, objects = probe_inputs(model, MAX_BATCH)
+        self._scene_inputs, self._object_inputs = list(scene), list(objects)
+        tensors = {name: torch.from_numpy(array) for name, array in (scene | objects).items()}
+        tensors[LOGITS] = torch.zeros(MAX_BATCH, model.taxonomy.width)
+        self._host = {name: tensor.pin_memory() for name, tensor in tensors.items()}
+        self._device = {name: tensor.to("cuda") for name, tensor in tensors.items()}
+        self._pinned = {name: tensor.numpy() for name, tensor in self._host.items()}
+        torch.cuda.synchronize()
+
+        self._stream = torch.cuda.Stream()
+        # The features stay in the scene graph's own memory, where the objects' graphs read them.
+        self._scene, self._features = self._capture(self._compute_scene, pool=None)
+        self._launch_scene()
+        pool = torch.cuda.graph_pool_handle()
+        self._objects = {
+            size: self._capture(partial(self._compute_objects, size), pool)[0] for size in reversed(BATCH_SIZES)
+        }
+
+    def _compute_scene(self) -> dict[str, Tensor]:
+        return dict(self._network.scene(**{name: self._device[name] for name in self._scene_inputs}))
+
+    def _compute_objects(self, size: int) -> None:
+        inputs = {name: self._device[name][:size] for name in self._object_inputs}
+        self._device[LOGITS][:size].copy_(self._network.objects(**inputs, **self._features))
+
+    def _capture(self, compute: Callable[[], Result], pool: Any) -> tuple[torch.cuda.CUDAGraph, Result]:
+        graph = torch.cuda.CUDAGraph()
+        with torch.no_grad(), torch.autocast("cuda", torch.float16, enabled=self._half, cache_enabled=False):
+            # cuDNN and cuBLAS set themselves up in the first runs, which cannot be captured.
+            with torch.cuda.stream(self._stream):
+                for _ in range(_WARM_UP_RUNS):
+                    compute()
+            self._wait()
+            with torch.cuda.graph(graph, pool=pool, stream=self._stream, capture_error_mode="thread_local"):
+                result = compute()
+        return graph, result
+
+    def _launch_scene(self) -> None:
+        with torch.cuda.stream(self._stream):
+            for name in self._scene_inputs:
+                self._device[name].copy_(self._host[name], non_blocking=True)
+            self._scene.replay()
+
+    def _launch_objects(self, size: int) -> None:
+        with torch.cuda.stream(self._stream):
+            for name in self._object_inputs:
+                self._device[name][:size].copy_(self._host[name][:size], non_blocking=True)
+            self._objects[size].replay()
+            self._host[LOGITS][:size].copy_(self._device[LOGITS][:size], non_blocking=True)
+
+    def _wait(self) -> None:
+        self._stream.synchronize()

@@ -1,0 +1,93 @@
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import pytest
+from backends_support import COLOURS, COUNTS, sealed, write_model
+
+from attr_perception.backends import onnx_runtime, selection
+from attr_perception.backends.model import OBJECTS_GRAPH
+from attr_perception.backends.parity import ParityError, check_parity
+from attr_perception.backends.selection import open_backend
+from attr_perception.crops import object_inputs, scene_inputs
+from attr_perception.errors import InputError
+from attr_perception.objects import Instance
+
+
+@pytest.fixture
+def model(tmp_path):
+    return write_model(tmp_path / "model")
+
+
+@pytest.fixture
+def no_gpu(monkeypatch):
+    monkeypatch.setattr(selection, "gpu_problem", lambda: "no NVIDIA driver is installed")
+
+
+@pytest.mark.parametrize("count", COUNTS)
+def test_any_number_of_objects_comes_back_in_order(model, count, monkeypatch):
+    monkeypatch.setattr(onnx_runtime, "CHUNK_PIXELS", 4 * 16 * 16)
+    rgb = np.repeat(np.eye(3, dtype=np.uint8) * 255, 20, 0)[None].repeat(20, 0)
+    instances = [Instance("lamp", (index % 3 * 20 + 2, 2, index % 3 * 20 + 18, 18)) for index in range(count)]
+    backend = open_backend(model, "ONNXRuntime")
+    backend.set_scene(scene_inputs(rgb, [], model.preprocessing))
+    logits = backend.read_objects(object_inputs(rgb, instances, [0] * count, model.preprocessing))
+    assert logits.shape == (count, 5)
+    assert logits.argmax(1).tolist() == [index % len(COLOURS) for index in range(count)]
+
+
+def test_auto_says_what_it_took_and_why(model, no_gpu, caplog):
+    with caplog.at_level("INFO", "attr_perception"):
+        assert open_backend(model).name == "onnxruntime"
+    assert "onnxruntime on the CPU (no NVIDIA driver" in caplog.text
+
+
+@pytest.mark.skipif(selection.gpu_problem() is None, reason="needs a machine without a GPU")
+def test_auto_imports_nothing_heavy_without_a_gpu(model):
+    program = (
+        "import sys; from attr_perception.backends.selection import Model, open_backend;"
+        "open_backend(Model.load(sys.argv[1]));"
+        "print({'torch', 'onnx', 'tensorrt', 'tensorrt_rtx', 'cuda.bindings'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program, model.folder], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("name", selection.GPU_BACKENDS)
+def test_a_named_backend_that_cannot_run_says_why(model, no_gpu, name):
+    with pytest.raises(InputError, match=f"backend '{name}' cannot run: no NVIDIA driver"):
+        open_backend(model, name)
+
+
+def test_a_misspelt_backend_lists_the_choices(model):
+    with pytest.raises(InputError, match="'tensorflow' is not one of auto, onnxruntime, tensorrt, torch"):
+        open_backend(model, "tensorflow")
+
+
+def test_a_graph_cannot_read_another_file(model, monkeypatch):
+    path = model.folder / OBJECTS_GRAPH
+    onnx.save(onnx.load(path), path, save_as_external_data=True, location="other.bin", size_threshold=0)
+    monkeypatch.chdir(model.folder)
+    with pytest.raises(InputError, match=r"objects\.onnx refers to data in another file"):
+        open_backend(sealed(model.folder), "onnxruntime")
+
+
+def test_a_graph_with_a_custom_operator_is_refused_by_name(model):
+    graph = onnx.load(model.folder / OBJECTS_GRAPH)
+    graph.graph.node[-1].domain = "custom"
+    graph.opset_import.add(domain="custom", version=1)
+    onnx.save(graph, model.folder / OBJECTS_GRAPH)
+    with pytest.raises(InputError, match=r"objects\.onnx cannot be loaded.*custom"):
+        open_backend(sealed(model.folder), "onnxruntime")
+
+
+def test_the_parity_check_notices_a_fault_that_only_tiny_masks_show(model):
+    class OverflowsOnTinyMasks(onnx_runtime.OnnxRuntimeBackend):
+        def read_objects(self, inputs):
+            is_tiny = inputs["masks"].sum((1, 2)) <= 2
+            return np.where(is_tiny[:, None], np.nan, super().read_objects(inputs))
+
+    reference = open_backend(model, "onnxruntime")
+    check_parity(model, open_backend(model, "onnxruntime"), reference)
+    with pytest.raises(ParityError, match="by nan"):
+        check_parity(model, OverflowsOnTinyMasks(model), reference)
