@@ -9,13 +9,13 @@ import pytest
 from ros_support import CAR, ERROR, LIGHT, OK, WARN, Rig, scene, values, wait_for
 
 # isort: split
+from attr_perception.msg import ObjectAttributesArray
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import CompressedImage, Image
 
 from attr_perception.inputs.images import COMPRESSED_TYPE, IMAGE_TYPE, decode_camera
 from attr_perception.inputs.stamps import NS, header_ns, time_ns
-from attr_perception.msg import ObjectAttributesArray
 from attr_perception.ros import topics
 from attr_perception.ros.client import image_message
 

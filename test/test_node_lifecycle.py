@@ -11,7 +11,7 @@ from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import DescribeParameters, GetParameters, SetParameters
 from rclpy.parameter import Parameter
 
-from attr_perception.ros.parameters import FIELDS
+from attr_perception.ros.settings import FIELDS
 from attr_perception.ros.trial import DEFAULT_TYPES
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.node import Node
 
-from attr_perception.ros.parameters import FIELDS, parse
+from attr_perception.ros.settings import FIELDS, parse
 
 
 def values_of(node: Node) -> dict[str, Any]:

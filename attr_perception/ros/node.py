@@ -18,9 +18,10 @@ from attr_perception.inputs.formats import FORMATS
 from attr_perception.inputs.pairing import Drop
 from attr_perception.msg import ObjectAttributesArray
 from attr_perception.pipeline import Pipeline
-from attr_perception.ros import parameters, topics
+from attr_perception.ros import topics
 from attr_perception.ros.declaration import declare, values_of
 from attr_perception.ros.health import REPORT_EVERY_S, Level
+from attr_perception.ros.settings import FIELDS, Parameters, parse
 from attr_perception.ros.stream import Stream
 
 _FOLLOW_EVERY_S, _REPEAT_LOG_S = 0.1, 30.0
@@ -49,8 +50,8 @@ class AttributesNode(LifecycleNode):
         self.add_on_set_parameters_callback(self._check_change)
 
     @property
-    def settings(self) -> parameters.Parameters:
-        return parameters.parse(values_of(self))
+    def settings(self) -> Parameters:
+        return parse(values_of(self))
 
     def on_configure(self, state: Any) -> TransitionCallbackReturn:
         self._idle_verdict = (Level.WARN, "not publishing: loading the model")
@@ -105,11 +106,11 @@ class AttributesNode(LifecycleNode):
             loading.set_exception(error)
 
     def _check_change(self, changes: list[Any]) -> SetParametersResult:
-        ours = {change.name: change.value for change in changes if change.name in parameters.FIELDS}
+        ours = {change.name: change.value for change in changes if change.name in FIELDS}
         try:
             if ours and self._pipeline is not None:
                 raise InputError("parameters are read at configure: deactivate and clean up the node first")
-            parameters.parse(values_of(self) | ours)
+            parse(values_of(self) | ours)
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)

@@ -21,7 +21,7 @@ from attr_perception.msg import Attribute, ObjectAttributes, ObjectAttributesArr
 from attr_perception.pipeline import Pipeline
 from attr_perception.ros import topics
 from attr_perception.ros.health import FAILED_INFERENCE, SILENCE_S, Health, describe
-from attr_perception.ros.parameters import Parameters
+from attr_perception.ros.settings import Parameters
 from attr_perception.ros.subscription import DEPTH, MatchedSubscription
 
 _MESSAGE_TYPES = MessageTypes(ObjectAttributesArray, ObjectAttributes, Attribute, Time)
@@ -36,9 +36,8 @@ class Stream:
         self._newest: tuple[Pair, float] | None = None
         self._is_receiving, self._deferrals = False, 0
         self._logged_at: dict[str, float] = {}
-        intake = self._intake = Intake(
-            parameters.inputs, *map(node.resolve_topic_name, (topics.IMAGE, topics.SEGMENTATION)), self.drop
-        )
+        camera, segmenter = map(node.resolve_topic_name, (topics.IMAGE, topics.SEGMENTATION))
+        intake = self._intake = Intake(parameters.inputs, camera, segmenter, self.drop)
         images, masks = (IMAGE_TYPE, COMPRESSED_TYPE), intake.format.message_type
         qos = parameters.node
         self._subscriptions = [

@@ -66,8 +66,9 @@ class Measurement:
     def __str__(self) -> str:
         p50, p95, p99 = np.percentile(self.latencies_ms, (50, 95, 99))
         return (
-            f"{self.answered} of {self.sent} frames answered ({self.answered / self.sent:.1%}) at {self.rate_hz:.1f} Hz; "
-            f"latency p50 {p50:.1f}, p95 {p95:.1f}, p99 {p99:.1f} ms; node memory {self.peak_memory_mb:.0f} MB"
+            f"{self.answered} of {self.sent} frames answered ({self.answered / self.sent:.1%}) "
+            f"at {self.rate_hz:.1f} Hz; latency p50 {p50:.1f}, p95 {p95:.1f}, p99 {p99:.1f} ms; "
+            f"node memory {self.peak_memory_mb:.0f} MB"
         )
 
 
