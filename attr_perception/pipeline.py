@@ -73,7 +73,6 @@ class Pipeline:
 
     def reset(self) -> None:
         """Forget all tracks and results. Track ids go on counting, so that none is given twice."""
-        self._tracker.reset()
         self._subjects: dict[int, Subject] = {}
         self._scene: Scene | None = None
         self._stillness = Stillness()
@@ -87,10 +86,11 @@ class Pipeline:
         statistics = frame.statistics
         if stamp < self._stamp or frame.rgb.shape != self._shape:
             self.reset()
-        if stamp == self._stamp or not self.settings.reuse:
-            # With a clock that stands still, nothing would ever grow old.
-            self._subjects, self._scene = {}, None
+            self._tracker.reset(frame.rgb.shape[0], frame.rgb.shape[1])
+        # With a clock that stands still, nothing would ever grow old.
         reads_all = stamp == self._stamp or not self.settings.reuse
+        if reads_all:
+            self._subjects, self._scene = {}, None
         self._stamp, self._shape = stamp, frame.rgb.shape
 
         subjects = self._track(frame, stamp)
@@ -110,31 +110,32 @@ class Pipeline:
 
     def predict(self, rgb: Image, instances: Iterable[Instance]) -> list[ObjectAttributes]:
         """One picture on its own: every object is read, and track ids and stamps are 0."""
+        return self.explain(rgb, instances)[0]
+
+    def explain(self, rgb: Image, instances: Iterable[Instance]) -> tuple[list[ObjectAttributes], list[Probabilities]]:
+        """What `predict` gives, and beside each result the calibrated probability of every value.
+
+        The probabilities are the network's own: before thresholds, `only_if` and `label_allows`.
+        """
         frame = _Frame(rgb, instances, self.model)
+        readings = {}
         for position, reading in zip(frame.taught, self._read_all(frame), strict=True):
             instance, belief = frame.instances[position], Belief(self._policies[frame.categories[position].name])
             belief.add(reading, 0.0, 1.0, self._legibility(frame, instance))
             frame.results[position].attributes = belief.attributes(instance.label, 0.0)
-        return self._finish(frame)
-
-    def probabilities(self, rgb: Image, instances: Iterable[Instance]) -> list[Probabilities]:
-        """For each instance and attribute, the calibrated probability of every value, in the taxonomy's order.
-
-        This is the network's reading of one picture, before thresholds, `only_if` and `label_allows`.
-        """
-        frame = _Frame(rgb, instances, self.model)
-        readings = dict(zip((id(frame.results[at]) for at in frame.taught), self._read_all(frame), strict=True))
-        return [readings.get(id(result), {}) for result in self._finish(frame)]
+            readings[id(frame.results[position])] = reading
+        results = self._finish(frame)
+        return results, [readings.get(id(result), {}) for result in results]
 
     def _track(self, frame: _Frame, stamp: float) -> list[Subject]:
         boxes, silhouettes = boxes_of(frame.instances), silhouettes_of(frame.instances)
         categories = [category.index for category in frame.categories]
         follows_segmenter = self.settings.use_segmenter_track_ids
         keys = [instance.segmenter_track_id for instance in frame.instances] if follows_segmenter else None
-        ids = self._tracker.update(boxes, silhouettes, categories, stamp, frame.rgb.shape[:2], keys)
+        ids = self._tracker.update(boxes, silhouettes, categories, stamp, keys)
         for result, track_id in zip(frame.results, ids, strict=True):
             result.track_id = track_id
-        for track_id in self._subjects.keys() - self._tracker.ids.tolist():
+        for track_id in self._subjects.keys() - self._tracker.ids:
             del self._subjects[track_id]
         frame.statistics.frozen = 0 < self.settings.frozen_after_s < self._stillness.update(frame.rgb, boxes, stamp)
         views = views_of(frame.rgb, boxes, silhouettes)
@@ -144,7 +145,7 @@ class Pipeline:
         subject = self._subjects.get(track_id)
         if subject is None:
             subject = self._subjects[track_id] = Subject(Belief(self._policies[category.name]), view, stamp)
-        elif view.breaks_with(subject.view):
+        elif track_id in self._tracker.doubtful or view.breaks_with(subject.view):
             subject.belief, subject.view_when_read, self._scene = Belief(subject.belief.policy), None, None
         subject.view = view
         return subject

@@ -54,6 +54,11 @@ def boxes_of(instances: Sequence[Instance]) -> NDArray[np.float64]:
     return np.array([instance.box for instance in instances]).reshape(-1, 4)
 
 
+def cell_centres(boxes: NDArray[np.float64]) -> NDArray[np.float64]:
+    """[N, 2, GRID]: the x of each column and the y of each row of a grid over the box."""
+    return boxes[:, :2, None] + (boxes[:, 2:] - boxes[:, :2])[:, :, None] * _CELL_CENTRES
+
+
 def silhouettes_of(instances: Sequence[Instance]) -> NDArray[np.float32]:
     """[N, GRID * GRID]: 1 where the mask covers a cell's centre. All ones where there is next to no mask."""
     cells = np.ones((len(instances), GRID, GRID), np.uint8)
@@ -118,5 +123,5 @@ class Stillness:
 
 def _cell_pixels(rgb: Image, boxes: NDArray[np.float64]) -> Image:
     """[N, GRID * GRID, 3]"""
-    points = (boxes[:, :2, None] + (boxes[:, 2:] - boxes[:, :2])[:, :, None] * _CELL_CENTRES).astype(np.intp)
+    points = cell_centres(boxes).astype(np.intp)
     return rgb[points[:, 1, :, None], points[:, 0, None, :]].reshape(-1, GRID * GRID, 3)
