@@ -17,6 +17,8 @@ _FONT, _PADDING, _MAX_LINE = cv2.FONT_HERSHEY_SIMPLEX, 3, 32
 _WHITE, _PANEL = (255, 255, 255), (24, 24, 24)
 # Values that mean nothing without their attribute's name.
 _BARE_VALUES = ("yes", "no", "none", "partial", "heavy", "other", "off")
+# In objects hidden by a label.
+_MOST_HIDDEN, _COST_OF_DISTANCE = 1.0, 0.02
 _CODECS = {".mp4": "mp4v", ".avi": "MJPG", ".webm": "VP80"}
 
 
@@ -40,18 +42,18 @@ def annotate(
         else:
             cv2.rectangle(canvas, box[:2], box[2:], _colour(entry), round(4 * scale))
 
-    taken = np.zeros((height, width), bool)
+    layout = _Layout(width, height, boxes)
     panels: list[tuple[_Rectangle, list[str], tuple[int, ...]]] = []
     if caption:
         panels.append(((0, 0, *_size([_printable(caption)], scale)), [_printable(caption)], _WHITE))
-        taken[: panels[0][0][3], : panels[0][0][2]] = True
+        layout.reserve(panels[0][0])
     ranked = sorted(zip(objects, boxes, strict=True), key=lambda item: _rank(*item))
-    for entry, (x0, y0, x1, y1) in ranked:
+    for entry, box in ranked:
         if entry.category in ("traffic_light", "traffic_sign"):
-            taken[y0:y1, x0:x1] = True
+            layout.reserve(box)
     for entry, box in ranked:
         for lines in (_lines(entry), [f"#{entry.track_id}"]) if entry.category else ():
-            if place := _free_place(box, _size(lines, scale), taken):
+            if place := layout.place(box, _size(lines, scale)):
                 nearest = (min(max(place[0], box[0]), box[2]), min(max(place[1], box[1]), box[3]))
                 cv2.line(canvas, place[:2], nearest, _colour(entry), 1, cv2.LINE_AA)
                 panels.append((place, lines, _colour(entry)))
@@ -127,16 +129,41 @@ def _size(lines: Sequence[str], scale: float) -> tuple[int, int]:
     return max(size[0] for size in sizes) + 2 * _PADDING, len(lines) * line_height + _PADDING
 
 
-def _free_place(box: _Rectangle, size: tuple[int, int], taken: np.ndarray) -> _Rectangle | None:
-    (x0, y0, x1, y1), (width, height) = box, size
-    corners = [(x0, y0 - height), (x0, y1), (x1 - width, y0 - height), (x1, y0), (x0 - width, y0)]
-    for step in (1, 2):
-        gap = step * (height + _PADDING)
-        corners += [(x0, y0 - height - gap), (x0, y1 + gap)]
-    for x, y in corners:
-        x, y = max(min(x, taken.shape[1] - width), 0), max(min(y, taken.shape[0] - height), 0)
-        area = taken[max(y - 1, 0) : y + height + 1, max(x - 1, 0) : x + width + 1]
-        if not area.any():
-            area[:] = True
-            return x, y, x + width, y + height
-    return None
+class _Layout:
+    """Finds room for labels: never on another label, and on as little of the objects as can be."""
+
+    _CELL = 4
+
+    def __init__(self, width: int, height: int, boxes: Sequence[_Rectangle]) -> None:
+        self._width, self._height = width, height
+        self._cost = np.zeros((height // self._CELL + 1, width // self._CELL + 1), np.float32)
+        for box in boxes:
+            cells = self._cells(box)
+            cells += 1 / cells.size
+
+    def reserve(self, rectangle: _Rectangle) -> None:
+        self._cells(rectangle)[:] = np.inf
+
+    def place(self, box: _Rectangle, size: tuple[int, int]) -> _Rectangle | None:
+        (x0, y0, x1, y1), (width, height), gap = box, size, self._CELL
+        corners = [
+            (x, y)
+            for lift in (gap, height // 2, height + 3 * gap, 2 * height + 5 * gap)
+            for y in (y0 - height - lift, y1 + lift)
+            for x in (x0, x1 - width)
+        ]
+        best, least = None, _MOST_HIDDEN
+        for rank, (x, y) in enumerate([*corners, (x1 + gap, y0), (x0 - width - gap, y0)]):
+            x, y = max(min(x, self._width - width), 0), max(min(y, self._height - height), 0)
+            if least <= rank * _COST_OF_DISTANCE:
+                break
+            rectangle = (x, y, x + width, y + height)
+            if (cost := float(self._cells(rectangle).sum()) + rank * _COST_OF_DISTANCE) < least:
+                best, least = rectangle, cost
+        if best:
+            self.reserve(best)
+        return best
+
+    def _cells(self, rectangle: _Rectangle) -> np.ndarray:
+        x0, y0, x1, y1 = (edge // self._CELL for edge in rectangle)
+        return self._cost[y0 : max(y0, y1) + 1, x0 : max(x0, x1) + 1]

@@ -38,9 +38,9 @@ class BagWriter:
             self._write(topic, stamp_ns, message)
         return values
 
-    def write_result(self, topic: str, result: Result, frame_id: str = "camera", time_ns: int | None = None) -> None:
+    def write_result(self, topic: str, result: Result, frame_id: str = "camera") -> None:
         message = to_message(result, self._header(result.stamp_ns, frame_id), self._types)
-        self._write(topic, result.stamp_ns if time_ns is None else time_ns, message)
+        self._write(topic, max(result.stamp_ns, 0), message)
 
     def _header(self, stamp_ns: int, frame_id: str = "camera") -> Any:
         header: Any = self._store.types["std_msgs/msg/Header"]

@@ -1,5 +1,6 @@
 """From frames through the pipeline to /attributes messages, with every stamp exact to the nanosecond."""
 
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -85,12 +86,16 @@ def from_message(message: Any) -> Result:
             entry.track_id,
             entry.instance_id,
             entry.category,
-            tuple(entry.box.tolist()),
+            tuple(np.nan_to_num(entry.box).tolist()),
             {
-                item.name: Attribute(item.value, item.confidence, (time_ns(item.stamp) - stamp_ns) / NS)
+                item.name: Attribute(item.value, _finite(item.confidence), (time_ns(item.stamp) - stamp_ns) / NS)
                 for item in entry.attributes
             },
         )
         for entry in message.objects
     ]
     return Result(stamp_ns, objects, stamp_ns)
+
+
+def _finite(number: float) -> float:
+    return number if math.isfinite(number) else 0.0

@@ -2,11 +2,13 @@
 
 import re
 import shutil
+import statistics
 import sys
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, suppress
 from functools import cache
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +19,7 @@ from rosbags.typesys.store import Typestore
 
 from attr_perception.errors import InputError
 from attr_perception.files import read_yaml
+from attr_perception.inputs.stamps import NS
 from attr_perception.replay.messages import typestore
 from attr_perception.replay.salvage import CutMcap, CutSqlite
 
@@ -77,6 +80,12 @@ class Bag(ExitStack):
         return sum(
             each.msgcount for _, reader, _ in self._readers for each in reader.connections if each.topic in topics
         )
+
+    def rate_hz(self, topic: str) -> float:
+        """At the start of the bag, within what a video can have."""
+        times = [message.time_ns for message in islice(self.messages([topic]), 20)]
+        gaps = [later - earlier for earlier, later in pairwise(times) if later > earlier]
+        return min(max(NS / statistics.median(gaps or [NS]), 1), 120)
 
     def messages(self, topics: Collection[str]) -> Iterator[BagMessage]:
         """In the order of recording. Run one such iterator at a time."""

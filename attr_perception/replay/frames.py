@@ -1,5 +1,6 @@
 """The frames of a bag, streamed through the same pairing and decoding as in the node."""
 
+import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
@@ -14,7 +15,7 @@ from attr_perception.inputs.stamps import header_ns
 from attr_perception.replay.bags import Bag
 from attr_perception.replay.topics import Topics, choose_topics
 
-Companions = dict[str, Any]
+Companions = dict[str | None, Any]
 """By topic, the message with the same stamp."""
 _MOST_WAITING = 32
 
@@ -24,11 +25,11 @@ def read_frames(path: Path, topics: Topics | None = None, **input_settings: Any)
     with Bag(path) as bag:
         chosen, settings = choose_topics(bag, topics or Topics(), input_settings)
         intake = Intake(settings, str(chosen.image), str(chosen.segmentation))
-        yield from (frame for frame, _ in paired_frames(bag, chosen, intake))
+        yield from (frame for frame, _, _ in paired_frames(bag, chosen, intake))
 
 
-def paired_frames(bag: Bag, topics: Topics, intake: Intake) -> Iterator[tuple[Frame, Companions]]:
-    """Frames with their ground truth. Raises InputError, with the cause, if there is none."""
+def paired_frames(bag: Bag, topics: Topics, intake: Intake) -> Iterator[tuple[Frame, Companions, float]]:
+    """Frames, their ground truth and the seconds that decoding took. No frame at all is an InputError."""
     adders = {topics.image: intake.add_image, topics.segmentation: intake.add_segmentation}
     adders |= {topics.labels: intake.add_labels} if topics.labels else {}
 
@@ -42,9 +43,10 @@ def paired_frames(bag: Bag, topics: Topics, intake: Intake) -> Iterator[tuple[Fr
 
     has_frames = False
     for pair, companions in _joined(events(), [topics.truth], lambda topic, stamp_ns: None):
+        started = time.perf_counter()
         if frame := intake.decode(pair):
             has_frames = True
-            yield frame, companions
+            yield frame, companions, time.perf_counter() - started
     if not has_frames:
         raise InputError("; ".join([f"no usable frame: {intake.diagnosis(float('inf'))}", *bag.damage]))
 
@@ -84,7 +86,7 @@ def _joined(
 
     def release() -> tuple[Any, Companions]:
         stamp_ns, item = waiting.popleft()
-        companions = {}
+        companions: Companions = {}
         for topic, messages in unclaimed.items():
             if stamp_ns in messages:
                 discard(topic, list(messages)[: list(messages).index(stamp_ns)])

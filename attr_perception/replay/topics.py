@@ -1,5 +1,7 @@
 """Chooses a bag's topics, and the format of its segmentation, from their first messages."""
 
+import argparse
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -19,6 +21,13 @@ _SAMPLES = 3
 _MOST_CLASSES = 64
 _IMAGE_TYPES = (IMAGE_TYPE, COMPRESSED_TYPE)
 _LABELS_TYPE = FORMATS["isaac_sim"].labels_type
+_TOPIC_HELP = {
+    "image": "the camera",
+    "segmentation": "the segmenter",
+    "labels": "Isaac Sim's names for its ids",
+    "truth": "ground truth, as ObjectAttributesArray",
+    "attributes": "with --recorded, the results to score",
+}
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,16 @@ class Topics:
     labels: str | None = None
     truth: str | None = None
     attributes: str | None = None
+
+
+def add_topic_arguments(parser: argparse.ArgumentParser, roles: Collection[str] = _TOPIC_HELP) -> None:
+    group = parser.add_argument_group("topics", "each is found by itself when only one fits")
+    for role in roles:
+        group.add_argument(f"--{role}-topic", metavar="TOPIC", help=_TOPIC_HELP[role])
+
+
+def given_topics(arguments: argparse.Namespace) -> Topics:
+    return Topics(**{role: getattr(arguments, f"{role}_topic", None) for role in _TOPIC_HELP})
 
 
 def choose_topics(bag: Bag, given: Topics, keywords: dict[str, Any]) -> tuple[Topics, InputSettings]:
@@ -85,7 +104,8 @@ class _Survey:
         if len(candidates) > 1:
             raise InputError(f"several topics fit; choose with --{role}-topic: {', '.join(candidates)}")
         if required and not candidates:
-            raise InputError(f"found no {role} topic; name it with --{role}-topic. {self._listing()}")
+            flags = f"--{role}-topic" + " and --segmentation-format" * (role == "segmentation")
+            raise InputError(f"found no {role} topic; name it with {flags}. {self._listing()}")
         return next(iter(candidates), None)
 
     def truth(self) -> str | None:

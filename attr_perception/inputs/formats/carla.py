@@ -25,13 +25,13 @@ TAGS = {
     18: "motorcycle",
     19: "bicycle",
 }
-# CARLA has about 30 tags. Its colour palette, and a Gazebo image, go far past them.
+# CARLA has about 30 tags. Its colour palette, and a camera's picture, go far past them.
 _LAST_TAG = 63
 
 
 class Carla(SegmentationFormat):
     def read(self, message: Any) -> Segmentation:
-        ids = colour_ids(message)
+        ids = colour_ids(message, channels=4)
         instances: list[Instance] = []
         without_actor, has_actors = [], False
         for value, box in regions.find_regions(ids).items():

@@ -20,7 +20,6 @@ from attr_perception.objects import Instance
 from attr_perception.taxonomy import fold
 
 CLASS_STEP = 1000
-_UNLABELLED = (255, 65535)
 _SYNONYMS = {"pedestrian": 24, "other_person": 24, "van": 26, "other_vehicle": 26, "motor": 32, "bike": 33}
 
 
@@ -55,32 +54,39 @@ class Cityscapes(SegmentationFormat):
         names = self.class_names or self.CLASSES
         instances: list[Instance] = []
         groups = []
-        for value, box in regions.find_regions(ids).items():
-            if value <= 0 or value in _UNLABELLED:
-                continue
+        boxes = {value: box for value, box in regions.find_regions(ids).items() if _is_labelled(value)}
+        has_instances = self._has_seen_instances or max(boxes, default=0) >= CLASS_STEP
+        for value, box in boxes.items():
             number, instance = divmod(value, CLASS_STEP) if value >= CLASS_STEP else (value, 0)
             label = names.get(number)
             if label is None and not self.class_names:
-                self._require_background(value)
+                self._require_background(value, has_instances)
             elif label and not instance and is_split_by_shape(label):
                 instances += regions.parts(ids, value, box, label, value)
             elif value >= CLASS_STEP:
                 instances.append(regions.whole(ids, value, box, label or f"class {number}", value))
-                self._has_seen_instances = True
             elif label:
                 groups.append(label)
         # Beside instances, a class alone marks a crowd that cannot be told apart.
-        if groups and not self._has_seen_instances:
+        if groups and not has_instances:
             raise InputError(f"{SEMANTIC}: '{groups[0]}' has a class number and no instance number")
+        self._has_seen_instances = has_instances
         return Segmentation(instances, (ids.shape[1], ids.shape[0]))
 
-    def _require_background(self, value: int) -> None:
+    def _require_background(self, value: int, has_instances: bool) -> None:
+        # Rare void classes here, but Isaac Sim's first objects, and the buildings and walls of training ids.
+        if value in (2, 3) and not has_instances:
+            raise InputError(f"id {value} and none from 1000 up: {SEMANTIC}, or segmentation_format isaac_sim")
         if value not in self.BACKGROUND:
             raise InputError(
                 f"id {value} is not an object in the {type(self).__name__} numbering; set segmentation_format "
                 "(kitti_mots has cars from 1000 and pedestrians from 2000, cityscapes cars from 26000), "
                 "or class_names for a numbering of your own"
             )
+
+
+def _is_labelled(value: int) -> bool:
+    return value > 0 and value not in (255, 65535)
 
 
 def id_image(instances: Sequence[Instance], height: int, width: int) -> tuple[NDArray[np.uint16], list[int]]:

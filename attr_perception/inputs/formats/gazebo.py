@@ -15,7 +15,7 @@ class Gazebo(SegmentationFormat):
         super().__init__(class_names)
 
     def read(self, message: Any) -> Segmentation:
-        ids = colour_ids(message)
+        ids = colour_ids(message, channels=3)
         instances, bare = [], []
         for value, box in regions.find_regions(ids).items():
             number, instance = divmod(value, 1 << 16)

@@ -57,11 +57,11 @@ def single_channel_ids(message: Any) -> NDArray[Any]:
     return ids
 
 
-def colour_ids(message: Any) -> NDArray[np.uint32]:
+def colour_ids(message: Any, channels: int) -> NDArray[np.uint32]:
     """Each pixel as red + green x 256 + blue x 65536."""
     pixels, encoding = decode_ids(message)
-    if encoding not in _TO_RGBA:
-        raise InputError(f"the id image is {encoding}, and this segmentation_format is one of {', '.join(_TO_RGBA)}")
+    if encoding not in _TO_RGBA or pixels.shape[2] != channels:
+        raise InputError(f"the id image is {encoding}; CARLA's is bgra8 and Gazebo's rgb8: check segmentation_format")
     conversion = _TO_RGBA[encoding]
     packed = (pixels.copy() if conversion is None else cv2.cvtColor(pixels, conversion)).view("<u4")[..., 0]
     packed &= 0xFFFFFF

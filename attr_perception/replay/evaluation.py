@@ -1,0 +1,96 @@
+"""Everything that is measured of one stream of results."""
+
+from array import array
+from collections import Counter, defaultdict
+from typing import Any
+
+import numpy as np
+
+from attr_perception.frame_statistics import FrameStatistics
+from attr_perception.inputs.pairing import IMAGE, SEGMENTATION, Drop
+from attr_perception.inputs.results import Result
+from attr_perception.objects import UNKNOWN
+from attr_perception.replay.tally import Tally
+from attr_perception.replay.truth import Mistake, TruthScores
+from attr_perception.scoring import share
+
+_MOST_EXAMPLES, _MOST_LABELS = 50, 256
+
+
+class Evaluation:
+    def __init__(self, has_truth: bool) -> None:
+        self.tally = Tally()
+        self._truth = TruthScores() if has_truth else None
+        self._seconds: defaultdict[str, array[float]] = defaultdict(lambda: array("f"))
+        self._work: Counter[str] = Counter()
+        self._unmapped: set[str] = set()
+
+    def add(self, result: Result, truth: Result | None) -> list[Mistake]:
+        self.tally.add(result)
+        return self._truth.add(result, truth) if self._truth and truth else []
+
+    def add_work(self, statistics: FrameStatistics, decode_s: float) -> None:
+        pipeline_s = sum(statistics.seconds.values())
+        stages = {"decode": decode_s, **statistics.seconds, "pipeline": pipeline_s, "total": decode_s + pipeline_s}
+        for stage, seconds in stages.items():
+            self._seconds[stage].append(seconds)
+        self._work.update({name: getattr(statistics, name) for name in ("read", "reused", "stale", "non_finite")})
+        self._work["frozen_frames"] += statistics.frozen
+        if len(self._unmapped) < _MOST_LABELS:
+            self._unmapped |= statistics.unmapped_labels
+
+    def summary(self) -> dict[str, Any]:
+        return self.tally.summary() | {
+            "unmapped_labels": sorted(self._unmapped),
+            "work": dict(self._work),
+            "latency_ms": {stage: _spread(1e3 * np.array(each, float)) for stage, each in self._seconds.items()},
+            "truth": self._truth.summary(self.tally.published) if self._truth else None,
+        }
+
+
+class Agreement:
+    """How often two pipelines name the same value for an object, where both name one."""
+
+    def __init__(self) -> None:
+        self._same = self._compared = 0
+
+    def add(self, first: Result, second: Result) -> None:
+        for ours, theirs in zip(first.objects, second.objects, strict=True):
+            for name in ours.attributes.keys() & theirs.attributes.keys():
+                values = {ours.attributes[name].value, theirs.attributes[name].value}
+                if UNKNOWN not in values:
+                    self._compared += 1
+                    self._same += len(values) == 1
+
+    def share(self) -> float | None:
+        return share(self._same, self._compared)
+
+
+class DropLog:
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._examples: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
+
+    def add(self, drop: Drop) -> None:
+        self._counts[drop.cause] += 1
+        if self._counts[drop.cause] <= _MOST_EXAMPLES:
+            self._examples[drop.cause].append({"stamp_ns": drop.stamp_ns, "detail": drop.detail})
+
+    def summary(self, answered: int) -> dict[str, Any]:
+        # A frame that lost both of its messages is one lost frame.
+        unpaired = {
+            part: sum(count for cause, count in self._counts.items() if cause.startswith(part))
+            for part in (IMAGE, SEGMENTATION)
+        }
+        lost = self._counts.total() - min(unpaired.values())
+        return {
+            "share": share(lost, lost + answered),
+            "causes": {
+                cause: {"count": n, "examples": self._examples[cause]} for cause, n in self._counts.most_common()
+            },
+        }
+
+
+def _spread(values: np.ndarray) -> dict[str, float]:
+    p50, p95, p99, most = np.percentile(values, (50, 95, 99, 100)).tolist()
+    return {"mean": float(values.mean()), "p50": p50, "p95": p95, "p99": p99, "max": most}

@@ -1,0 +1,74 @@
+"""What a replay writes frame by frame."""
+
+import json
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from attr_perception.convert.writer import ATTRIBUTES_TOPIC, write_bag
+from attr_perception.drawing import annotate, video_writer
+from attr_perception.inputs.results import Result
+from attr_perception.inputs.stamps import NS
+from attr_perception.objects import Image, Instance
+from attr_perception.replay.pictures import Pictures
+from attr_perception.replay.truth import Mistake
+
+LINES, BAG, VIDEO, REPORT, PAGE = NAMES = ("attributes.jsonl", "attributes", "video.mp4", "report.json", "report.html")
+
+
+class Outputs(ExitStack):
+    def __init__(self, folder: Path, expected_frames: int, video_hz: float | None) -> None:
+        super().__init__()
+        self.pictures = Pictures(expected_frames)
+        self.seconds = 0.0
+        """The time that the stamps cover, not counting steps back."""
+        self._number, self._last_ns = 0, 0
+        self._lines = self.enter_context((folder / LINES).open("w", encoding="utf-8"))
+        self._bag = self.enter_context(write_bag(folder / BAG))
+        self._video = self.enter_context(video_writer(folder / VIDEO, video_hz)) if video_hz else None
+
+    def add(
+        self,
+        result: Result,
+        frame_id: str,
+        mistakes: list[Mistake],
+        rgb: Callable[[], Image | None],
+        instances: list[Instance],
+    ) -> None:
+        """`rgb` is called only if a picture is needed."""
+        self.seconds += max(result.stamp_ns - self._last_ns, 0) / NS if self._number else 0
+        self._lines.write(json.dumps(_line(result)) + "\n")
+        self._bag.write_result(ATTRIBUTES_TOPIC, result, frame_id)
+        rgb = cache(rgb)
+        self.pictures.add_mistakes(self._number, mistakes, rgb)
+        wants_frame = self.pictures.wants_frame(self._number)
+        if (wants_frame or self._video) and (pixels := rgb()) is not None:
+            picture = annotate(pixels, result.objects, instances, f"frame {self._number}, {self.seconds:.2f} s")
+            if wants_frame:
+                self.pictures.add_frame(self._number, picture)
+            if self._video:
+                self._video(picture)
+        self._number, self._last_ns = self._number + 1, result.stamp_ns
+
+
+def _line(result: Result) -> dict[str, Any]:
+    objects = [
+        {
+            "track_id": entry.track_id,
+            "instance_id": entry.instance_id,
+            "category": entry.category,
+            "box": [round(edge, 2) for edge in entry.box],
+            "attributes": {
+                name: {"value": each.value, "confidence": round(each.confidence, 4)} | _stamp(result.attribute_ns(each))
+                for name, each in entry.attributes.items()
+            },
+        }
+        for entry in result.objects
+    ]
+    return _stamp(result.stamp_ns) | {"objects": objects}
+
+
+def _stamp(stamp_ns: int) -> dict[str, Any]:
+    return {"stamp": stamp_ns / NS, "stamp_ns": stamp_ns}

@@ -1,0 +1,97 @@
+"""report.json, report.html and the lines for the terminal."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from attr_perception.inputs.results import ONE_OF
+from attr_perception.inputs.stamps import NS
+from attr_perception.objects import UNKNOWN
+from attr_perception.replay.outputs import PAGE, REPORT
+from attr_perception.replay.pictures import Pictures
+
+_PAINTS = {
+    UNKNOWN: "#eceff1",
+    "red": "#ff8a80",
+    "yellow": "#ffe557",
+    "green": "#86dd94",
+    "blue": "#8ab8ff",
+    "brown": "#cfa888",
+    "black": "#8d8d8d",
+    "grey": "#c4c4c4",
+    "white": "#ffffff",
+}
+_OTHER_PAINTS = ("#a5d8f3", "#d3b8f0", "#ffcf9e", "#9fe3d6", "#f7b6d8", "#b9c2fa", "#d9dfa0", "#c9b8ad")
+
+
+def write_report(folder: Path, report: dict[str, Any], pictures: Pictures) -> None:
+    mistakes = pictures.mistakes()
+    listed = [{name: value for name, value in mistake.items() if name != "jpeg"} for mistake in mistakes]
+    (folder / REPORT).write_text(json.dumps(report | {"worst_mistakes": listed}, indent=1) + "\n", encoding="utf-8")
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"percent": _percent, "number": _number, "stamp": _stamp, "columns": _columns}
+    page = environment.get_template("report.html.jinja").render(
+        report=report, frames=pictures.frames, mistakes=mistakes, paints=_paints(report["timelines"]), ONE_OF=ONE_OF
+    )
+    (folder / PAGE).write_text(page, encoding="utf-8", errors="replace")
+
+
+def summary_text(report: dict[str, Any]) -> str:
+    lines = [f"{role}: {topic}" for role, topic in report["topics"].items() if topic]
+    if "settings" in report:
+        lines.append(f"segmentation_format: {report['settings']['segmentation_format']}")
+    lines += [f"warning: {text}" for text in report["damage"]]
+    lines.append(f"{report['frames']} frames ({report['duration_s']:.1f} s) in {report['run_s']:.1f} s")
+    lines.append(_figures(report))
+    if baseline := report.get("without_reuse"):
+        lines.append(f"without reuse: {_figures(baseline)}")
+    for cause, entry in report["drops"]["causes"].items():
+        lines.append(f"dropped {entry['count']}: " + ": ".join(filter(None, (cause, entry["examples"][0]["detail"]))))
+    if report["truth"] and not report["truth"]["frames"]:
+        lines.append(f"warning: no message on {report['topics']['truth']} has the stamp of a frame")
+    for check in report["thresholds"]:
+        verdict = "passed" if check["passed"] else "FAILED"
+        value = "not measured" if check["value"] is None else f"{check['value']:.4g}"
+        lines.append(f"{verdict}: --{check['name']} {check['limit']:g} ({value})")
+    return "\n".join(lines)
+
+
+def _figures(run: dict[str, Any]) -> str:
+    figures = [f"{run['tracks']} tracks", f"{_number(run['flips_per_track'])} flips per track"]
+    figures.append(f"unknown {_percent(run['unknown_share'])}")
+    if run["truth"]:
+        figures += [f"{name} {_percent(run['truth'][name])}" for name in ("accuracy", "precision")]
+    if run["latency_ms"]:
+        figures.append(f"pipeline {run['latency_ms']['pipeline']['mean']:.1f} ms a frame")
+    return ", ".join(figures)
+
+
+def _paints(timelines: list[dict[str, Any]]) -> dict[str, dict[str, str]]:
+    paints: dict[str, dict[str, str]] = {}
+    for track in timelines:
+        for name, spans in track["spans"].items():
+            known = paints.setdefault(name, dict(_PAINTS))
+            for *_, value in spans:
+                known.setdefault(value, _OTHER_PAINTS[(len(known) - len(_PAINTS)) % len(_OTHER_PAINTS)])
+    return paints
+
+
+def _columns(confusion: dict[str, dict[str, int]]) -> list[str]:
+    values = {value for label, row in confusion.items() for value in (*label.split(ONE_OF), *row)}
+    return [*sorted(values - {UNKNOWN}), UNKNOWN]
+
+
+def _percent(share: float | None) -> str:
+    return "n/a" if share is None else f"{100 * share:.1f}%"
+
+
+def _number(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.2f}" if isinstance(value, float) else str(value)
+
+
+def _stamp(stamp_ns: int) -> str:
+    return "{}.{:09}".format(*divmod(stamp_ns, NS))

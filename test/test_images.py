@@ -1,0 +1,118 @@
+import array
+import dataclasses
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from inputs_support import compressed_message, image_message
+
+from attr_perception.errors import InputError
+from attr_perception.inputs.images import decode_camera, decode_ids
+
+COLOUR = (200, 120, 40)
+RGB = np.full((8, 12, 3), COLOUR, np.uint8)
+quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
+
+
+def mosaic(pattern):
+    cell = np.array([COLOUR["rgb".index(letter)] for letter in pattern], np.uint8).reshape(2, 2)
+    return np.tile(cell, (4, 6))
+
+
+@quick
+@given(
+    st.sampled_from(["rgb8", "bgr8", "rgba8", "bgra8", "mono8", "mono16", "rgb16", "bgra16"]),
+    st.tuples(st.integers(1, 9), st.integers(1, 9)),
+    st.integers(0, 7),
+    st.booleans(),
+)
+def test_any_padding_and_byte_order_gives_the_same_picture(encoding, size, padding, big_endian):
+    rgba = np.random.default_rng(size).integers(0, 256, (*size, 4), np.uint8)
+    rgba[0, 0] = 255
+    order = ["rgba".index(letter) for letter in encoding.rstrip("816").replace("mono", "r")]
+    pixels = rgba[..., order].astype(np.uint16) << 8 if encoding.endswith("16") else rgba[..., order]
+    decoded = decode_camera(image_message(pixels, encoding, padding=padding, big_endian=big_endian))
+    np.testing.assert_array_equal(decoded, rgba[..., [0, 0, 0] if "mono" in encoding else [0, 1, 2]])
+
+
+@quick
+@given(
+    st.sampled_from(["rgb8", "mono16", "32SC1", "yuv422", "bayer_rggb8", "bayer_grbg16", "32FC1", "8UC3", ""]),
+    st.tuples(st.integers(0, 4), st.integers(0, 4), st.integers(0, 16)),
+    st.integers(-1, 1),
+)
+def test_any_header_gives_a_picture_of_its_size_or_an_input_error(encoding, layout, extra):
+    height, width, step = layout
+    data = np.ones(max(height * step + extra, 0), np.uint8)
+    message = dataclasses.replace(image_message(RGB, encoding), height=height, width=width, step=step, data=data)
+    for decode in (decode_camera, lambda message: decode_ids(message)[0]):
+        try:
+            pixels = decode(message)
+        except InputError:
+            continue
+        assert pixels.shape[:2] == (height, width) and extra == 0
+
+
+@pytest.mark.parametrize("pattern", ["rggb", "bggr", "gbrg", "grbg"])
+def test_bayer_patterns_keep_red_red(pattern):
+    for message in (
+        image_message(mosaic(pattern), f"bayer_{pattern}8", padding=3),
+        image_message(mosaic(pattern).astype(np.uint16) << 8, f"bayer_{pattern}16", big_endian=True),
+        compressed_message(mosaic(pattern), "png", label=f"bayer_{pattern}8; png compressed "),
+    ):
+        assert tuple(decode_camera(message)[4, 4]) == COLOUR
+
+
+@pytest.mark.parametrize(("encoding", "order"), [("yuv422", "uyvy"), ("uyvy", "uyvy"), ("yuv422_yuy2", "yuyv")])
+def test_yuv_keeps_red_red(encoding, order):
+    red = {"y": 81, "u": 90, "v": 240}
+    pixels = np.tile(np.array([red[letter] for letter in order], np.uint8).reshape(1, 2, 2), (4, 3, 1))
+    np.testing.assert_allclose(decode_camera(image_message(pixels, encoding, padding=2))[1, 1], (255, 0, 0), atol=2)
+
+
+def test_a_twelve_bit_sensor_is_not_black():
+    assert decode_camera(image_message(np.full((2, 2), 4000, np.uint16), "mono16")).min() == 250
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg"])
+def test_compressed_images_come_out_as_rgb(suffix):
+    np.testing.assert_allclose(decode_camera(compressed_message(RGB[..., ::-1], suffix)), RGB, atol=3)
+
+
+@pytest.mark.parametrize("encoding", ["rgb8", "bgr8"])
+def test_the_usual_encodings_are_not_copied(encoding):
+    message = image_message(RGB, encoding, padding=4)
+    message.data = array.array("B", message.data.tobytes())
+    assert np.shares_memory(decode_camera(message), np.frombuffer(message.data, np.uint8))
+
+
+def test_bad_images_are_refused_by_cause():
+    cut = compressed_message(RGB, "png")
+    cut.data = cut.data[:50]
+    for message, cause in [
+        (dataclasses.replace(image_message(RGB, "rgb8"), step=35), "step"),
+        (dataclasses.replace(image_message(RGB, "rgb8"), width=20_000), "limit"),
+        (compressed_message(np.zeros((1, 20_000), np.uint8), "png"), "limit"),
+        (image_message(RGB, "8UC3"), "8UC3"),
+        (cut, "not a whole"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            decode_camera(message)
+
+
+def test_an_id_image_may_be_a_png_but_not_a_jpeg():
+    ids = np.full((4, 4), 26_001, np.uint16)
+    np.testing.assert_array_equal(decode_ids(compressed_message(ids, "png"))[0], ids)
+    with pytest.raises(InputError, match="PNG only"):
+        decode_ids(compressed_message(RGB, "jpg"))
+
+
+@pytest.mark.parametrize("encoding", ["rgb8", "bgr8", "bgra8", "bayer_grbg8"])
+def test_decoding_agrees_with_cv_bridge(encoding):
+    bridge = pytest.importorskip("cv_bridge", exc_type=ImportError).CvBridge()
+    pixels = {"bgra8": cv2.cvtColor(RGB, cv2.COLOR_RGB2BGRA), "bayer_grbg8": mosaic("grbg")}.get(encoding, RGB)
+    message = bridge.cv2_to_imgmsg(pixels)
+    message.encoding = encoding
+    np.testing.assert_array_equal(decode_camera(message), bridge.imgmsg_to_cv2(message, "rgb8"))
