@@ -13,23 +13,29 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from attr_perception import settings
 from attr_perception.coco import coco_records
 from attr_perception.errors import InputError
 from attr_perception.files import atomic_output, read_json, require_free
+from attr_perception.inputs.settings import InputSettings
 from attr_perception.objects import Image, Instance
 from attr_perception.records import Record, read_image
+from attr_perception.replay.frames import read_frames
+from attr_perception.replay.topics import Topics
 from attr_perception.taxonomy import AttributeSpec, Taxonomy, find_name, fold
+from attr_perception.training.label_bag import coco_of_frames
 from attr_perception.training.label_sheets import TILE, spread, write_sheet
 from attr_perception.training.label_teacher import Teacher, cut_out
 
 BATCH = 8
+TOPICS = ("image", "segmentation", "labels")
 
 log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("input", type=Path, help="a COCO file")
+    add("input", type=Path, help="a COCO .json file, or a bag with a camera and a segmenter")
     add("--taxonomy", type=Path, required=True, help="a YAML file whose attributes have `prompts`")
     add("--out", type=Path, required=True, help="the COCO file to write; sheets and cache go beside it")
     add("--attributes", nargs="+", metavar="NAME", help="default: all that have prompts")
@@ -40,26 +46,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--min-visible", type=float, default=0.25, help="skip masks that fill less of their box (default: %(default)s)")
     add("--cache", type=Path, help="a file of embeddings to share between runs (default: beside --out)")
     add("--overwrite", action="store_true")
+    add = parser.add_argument_group("bags", "each topic is found by itself when only one fits").add_argument
+    add("--every", type=float, default=1, metavar="SECONDS", help="time between the frames taken (default: 1)")
+    for role in TOPICS:
+        add(f"--{role}-topic", metavar="TOPIC")
+    settings.add_arguments(parser, of=InputSettings, title="a bag's messages")
 
 
 def run(arguments: argparse.Namespace) -> None:
     out: Path = arguments.out.resolve()
     work = out.with_name(f"{out.name}.work")
-    if out.is_dir() or (out.exists() and arguments.input.exists() and out.samefile(arguments.input)):
-        raise InputError(f"{out}: --out must be a file other than the input")
+    if (
+        out.is_dir()
+        or out in (arguments.input.resolve(), arguments.taxonomy.resolve())
+        or out.suffix.lower() != ".json"
+    ):
+        raise InputError(f"{out}: --out must be a .json file other than the input")
     require_free(out, arguments.overwrite)
     if not 0 < arguments.temperature < np.inf:
         raise InputError("--temperature must be above 0")
     taxonomy = Taxonomy.load(arguments.taxonomy)
     prompted = _prompted(taxonomy, arguments.attributes, arguments.taxonomy)
-    document = read_json(arguments.input)
-    records = coco_records(document, arguments.input, arguments.images)
-    root = arguments.images or arguments.input.parent
+    document, root = _read(arguments, out)
+    records = coco_records(document, arguments.input, root)
 
     def attributes_of(record: Record) -> list[AttributeSpec]:
         category = taxonomy.category_of(record.label)
         return prompted[category.name] if category else []
 
+    for record in records:
+        for spec in attributes_of(record):
+            record.soft_labels.pop(spec.name, None)
     wanted = [record for record in records if any(_candidates(record, spec) for spec in attributes_of(record))]
     if not wanted:
         raise InputError(f"{arguments.input}: no object lacks an attribute that has prompts in {arguments.taxonomy}")
@@ -88,6 +105,16 @@ def run(arguments: argparse.Namespace) -> None:
     log.info("%s: %d objects model-labelled, %d too small or hidden", out, count, len(wanted) - count)
 
 
+def _read(arguments: argparse.Namespace, out: Path) -> tuple[Any, Path]:
+    """The input as a COCO document, and the folder from which its image names start."""
+    if arguments.input.suffix.lower() == ".json":
+        return read_json(arguments.input), arguments.images or arguments.input.parent
+    topics = Topics(**{role: getattr(arguments, f"{role}_topic") for role in TOPICS})
+    frames = read_frames(arguments.input, topics, **settings.from_arguments(arguments, of=InputSettings))
+    folder = out.with_name(f"{out.name}.frames")
+    return coco_of_frames(frames, arguments.every, folder), folder
+
+
 def _prompted(taxonomy: Taxonomy, names: Sequence[str] | None, source: Path) -> dict[str, list[AttributeSpec]]:
     chosen = {
         name: [
@@ -110,10 +137,12 @@ def _human(record: Record, name: str) -> tuple[str, ...]:
 
 
 def _candidates(record: Record, spec: AttributeSpec) -> list[str]:
-    """The values that the teacher may choose among; none where a person has already chosen."""
+    """The values that the teacher may choose among; none where a person chose one, or one that is not taught."""
     human = _human(record, spec.name)
+    if len(human) == 1 or not all(find_name(value, spec.values) for value in human):
+        return []
     allowed = human or spec.label_allows.get(fold(record.label), spec.values)
-    return [] if len(human) == 1 else [value for value in spec.values if find_name(value, allowed)]
+    return [value for value in spec.values if find_name(value, allowed)]
 
 
 def _applies(record: Record, spec: AttributeSpec) -> bool:
@@ -144,6 +173,7 @@ def _write_coco(document: Any, records: Sequence[Record], root: Path, out: Path)
         path = root.resolve() / image["file_name"].replace("\\", "/")
         image["file_name"] = os.path.relpath(path, out.parent)
     for annotation, record in zip(document["annotations"], records, strict=True):
+        annotation.pop("model_labelled", None)
         if record.soft_labels:
             annotation["model_labelled"] = record.soft_labels
     with atomic_output(out, overwrite=True) as draft:

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel, AutoTokenizer, logging
 
 from attr_perception.errors import InputError
 from attr_perception.objects import Image, Instance
@@ -44,6 +44,8 @@ class Teacher:
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
         # bfloat16 is three times as fast on a processor that has it, and far slower on one that does not.
         self._dtype = torch.bfloat16 if self._device == "cuda" or torch.cpu._is_avx512_bf16_supported() else torch.float
+        # The published configuration draws warnings about token ids that the model does not use.
+        logging.set_verbosity_error()
         try:
             self._model = AutoModel.from_pretrained(name, dtype=self._dtype, use_safetensors=True)
             self._tokenizer = AutoTokenizer.from_pretrained(name)

@@ -121,7 +121,7 @@ class Stage:
         dice = self._dice
         scene = np.square(self._surface * np.float32(ambient))
         if dice.chance(0.25):
-            shade = (_clouds(*scene.shape[1::-1], dice.randint(2, 7), dice) - 0.5) * dice.scale(1, 8) + 0.8
+            shade = (_clouds(scene.shape[1], scene.shape[0], dice.randint(2, 7), dice) - 0.5) * dice.scale(1, 8) + 0.8
             scene *= shade.clip(dice.uniform(0.2, 0.6), 1.1)
         if self._glow is not None:
             bloom = cv2.GaussianBlur(self._glow, (0, 0), max(self._unit * dice.uniform(0.12, 0.45), 0.5))

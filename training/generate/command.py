@@ -11,8 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import cv2
-import numpy as np
-from pycocotools import mask as coco_mask
 
 import attr_perception
 from attr_perception.coco import read_coco
@@ -27,10 +25,12 @@ from attr_perception.training.generate.lettering import Lettering
 from attr_perception.training.generate.lights import light_sample
 from attr_perception.training.generate.repaint import VEHICLE, Repainter
 from attr_perception.training.generate.signs import sign_sample
+from attr_perception.training.label_coco import annotation_entry, category_entries, image_entry
 from attr_perception.training.label_sheets import spread, write_sheet
 
 MAX_COUNT = 2_000_000
 LABELS = (LIGHT, SIGN, VEHICLE)
+LIT = (("red",), ("yellow",), ("green",))
 STREET = Path(attr_perception.__file__).parent / "config" / "street.yaml"
 
 Entry = tuple[dict[str, Any], dict[str, Any]]
@@ -70,7 +70,7 @@ def run(arguments: argparse.Namespace) -> None:
     speeds = Taxonomy.load(STREET).categories[SIGN].attributes["speed_limit"].values
     draw: Callable[[int, Dice], Sample]
     if arguments.hard_lights:
-        draw = _Degraded([record for record in records if record.attributes.get("state") in _LIT])
+        draw = _Degraded([record for record in records if record.attributes.get("state") in LIT])
         if not draw.lights:
             raise InputError(f"{arguments.hard_lights}: no object has a `state` of red, yellow or green")
     elif arguments.repaint:
@@ -83,14 +83,10 @@ def run(arguments: argparse.Namespace) -> None:
         job = _Job(draw, speeds, arguments.seed, draft)
         with ProcessPoolExecutor(arguments.workers, initializer=_start, initargs=(job,)) as pool:
             images, annotations = zip(*pool.map(_make, range(arguments.count), chunksize=100), strict=True)
-        categories = [{"id": number, "name": label} for number, label in enumerate(LABELS, 1)]
-        document = {"images": images, "annotations": annotations, "categories": categories}
+        document = {"images": images, "annotations": annotations, "categories": category_entries(LABELS)}
         (draft / path.name).write_text(json.dumps(document))
         _review(images, annotations, draft)
     log.info("%s: %d samples", path, arguments.count)
-
-
-_LIT = (("red",), ("yellow",), ("green",))
 
 
 @dataclass
@@ -135,26 +131,13 @@ def _make(index: int) -> Entry:
     # Colour at full resolution: a lamp may be two pixels wide.
     options = [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444, cv2.IMWRITE_JPEG_QUALITY, 96]
     cv2.imencode(".jpg", sample.rgb[..., ::-1], options)[1].tofile(_job.folder / name)
-    x0, y0, x1, y1 = sample.box
-    annotation: dict[str, Any] = {
-        "id": number,
-        "image_id": number,
-        "category_id": LABELS.index(sample.label) + 1,
-        "bbox": [round(float(value), 1) for value in (x0, y0, x1 - x0, y1 - y0)],
-        "area": round((x1 - x0) * (y1 - y0)),
-        "iscrowd": 0,
-        "attributes": sample.attributes,
-    }
-    if sample.mask is not None:
-        encoded = coco_mask.encode(np.asfortranarray(sample.mask))
-        annotation["segmentation"] = {"size": encoded["size"], "counts": encoded["counts"].decode()}
+    annotation = annotation_entry(number, number, LABELS.index(sample.label) + 1, sample.box, sample.mask)
+    annotation["attributes"] = sample.attributes
     if sample.attributes.get("speed_limit") not in (None, *_job.speeds):
         # The network should be unsure of a number that it has no value for, not pick the nearest.
         del sample.attributes["speed_limit"]
         annotation["model_labelled"] = {"speed_limit": dict.fromkeys(_job.speeds, round(1 / len(_job.speeds), 6))}
-    height, width = sample.rgb.shape[:2]
-    image = {"id": number, "file_name": name, "width": width, "height": height, "group": f"{_job.seed}/{index}"}
-    return image, annotation
+    return image_entry(number, name, sample.rgb, f"{_job.seed}/{index}"), annotation
 
 
 def _review(images: Sequence[dict[str, Any]], annotations: Sequence[dict[str, Any]], folder: Path) -> None:

@@ -102,4 +102,4 @@ def _suits_signs(file: str) -> bool:
     except OSError:
         return False
     nearest = np.linalg.norm(np.array(shapes[:10], float)[:, None] - np.array(shapes[10:]), axis=2).argmin(axis=1)
-    return np.count_nonzero(nearest == np.arange(10)) >= 9 and not any(word in style for word in ("Italic", "Oblique"))
+    return int(np.sum(nearest == np.arange(10))) >= 9 and not any(word in style for word in ("Italic", "Oblique"))

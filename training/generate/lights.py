@@ -86,7 +86,8 @@ def _light(state: str, dice: Dice) -> Drawing:
         # Red is at the left end in most countries, and at the right in Japan.
         places = places[:, ::-1] * (dice.weighted({1: 2, -1: 1}), 1)
     surface = _housing(places, dice)
-    drawing = Drawing(surface, Canvas(surface.width, surface.height, RESOLUTION), {"state": state})
+    glow = Canvas(surface.width, surface.height, RESOLUTION)
+    drawing = Drawing(surface, glow, {"state": state})
     body = tuple(
         float(channel) for channel in surface.pixels[len(surface.pixels) // 2, surface.pixels.shape[1] // 2, :3]
     )
@@ -102,8 +103,7 @@ def _light(state: str, dice: Dice) -> Drawing:
     shape = dice.weighted({"disc": 6, "arrow": 3, "figure": 6 if len(layout) == 2 else 0.4})
     for index in _lit(state, colours, dice):
         filter_arrow = state == "red" and colours[index] == "green"
-        assert drawing.glow
-        _lamp(drawing.glow, *places[index], radius, colours[index], "arrow" if filter_arrow else shape, dice)
+        _lamp(glow, places[index], radius, colours[index], "arrow" if filter_arrow else shape, dice)
     return drawing
 
 
@@ -152,8 +152,10 @@ def _turn_away(surface: Canvas, places: np.ndarray, body: Colour, dice: Dice) ->
         surface.plate(dice.around(0.2), 0, 0.25, surface.height, (dice.uniform(40, 170),) * 3)
 
 
-def _lamp(glow: Canvas, x: float, y: float, radius: float, colour: str, shape: str, dice: Dice) -> None:
+def _lamp(glow: Canvas, place: np.ndarray, radius: float, colour: str, shape: str, dice: Dice) -> None:
     """The weaker channels saturate too when the lamp is bright: red gets a yellow or white core."""
+    x, y = place
+    light: Colour
     if colour == "red":
         light = (1, dice.scale(0.008, 0.16), dice.scale(0.005, 0.2))
     elif colour == "yellow":
@@ -166,7 +168,7 @@ def _lamp(glow: Canvas, x: float, y: float, radius: float, colour: str, shape: s
     ink = tuple(255 * (channel + (1 - channel) * paleness) for channel in light)
     if shape == "arrow":
         tip = arc(radius, dice.choice((0, 180, 180, 270, 225, 315)), 0, 2)[0]
-        path = np.array([-tip * 0.85, tip]) + np.array([x, y])
+        path = np.array([-tip * 0.85, tip]) + place
         glow.arrow(path, radius * dice.uniform(0.3, 0.48), ink, dice.chance(0.5))
     elif shape == "figure":
         glow.figure(x, y, 2 * radius, 0.25 if colour == "green" else 0.1, ink)

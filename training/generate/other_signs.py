@@ -1,7 +1,12 @@
 """Signs of no named type, above all those that resemble a named one."""
 
+import numpy as np
+
 from attr_perception.training.generate.canvas import Canvas, regular
-from attr_perception.training.generate.sign_faces import WORDS, Faces
+from attr_perception.training.generate.sign_faces import Faces
+
+WORDS = ("EXIT", "ONLY", "AHEAD", "Main", "Zentrum", "NORTH", "ZONE", "BUS", "LANE", "Hotel", "SLOW", "ROAD", "Airport",
+         "frei", "WORK", "Parking", "KEEP", "St", "SALE")  # fmt: skip
 
 
 class OtherFaces(Faces):
@@ -30,7 +35,7 @@ class OtherFaces(Faces):
         self.text(amount, -0.16, 0, 0.8, dice.uniform(0.48, 0.62), self.black)
         self.text(unit, 0.44, 0.1, 0.3, 0.42 if unit == "t" else 0.28, self.black)
         if unit == "m":
-            pointer = regular(3, 0.17, 180) + [0.66, 0]  # noqa: RUF005
+            pointer = regular(3, 0.17, 180) + np.array([0.66, 0])
             pointer = pointer[:, ::-1] if dice.chance(0.7) else pointer
             self.canvas.polygon(pointer, self.black)
             self.canvas.polygon(-pointer, self.black)
@@ -124,7 +129,8 @@ class OtherFaces(Faces):
         """Chevrons at a bend, and the boards that mark an obstacle."""
         dice = self.dice
         ground, ink = dice.choice(((self.white, self.red), (self.yellow, self.black), (self.blue, self.white)))
-        self.board(*dice.choice(((2, 2), (3.6, 1.4), (1.2, 3.2))), ground, ground)
+        width, height = dice.choice(((2, 2), (3.6, 1.4), (1.2, 3.2)))
+        self.board(width, height, ground, ground)
         side = dice.choice((-0.5, 0.5))
         for x in (-1.2, 0, 1.2):
             self.canvas.line([(x - 3 * side, -2), (x + side, 0), (x - 3 * side, 2)], 0.42, ink)

@@ -65,7 +65,7 @@ def _window(record: Record) -> tuple[Image, Mask, list[float]]:
     instance = record.instance(*rgb.shape[:2])
     x0, y0, x1, y1 = map(int, instance.box)
     mask = np.zeros(rgb.shape[:2], np.uint8)
-    mask[y0:y1, x0:x1] = instance.mask
+    mask[y0:y1, x0:x1] = np.asarray(instance.mask)
     pad_x, pad_y = round((x1 - x0) * SURROUNDINGS), round((y1 - y0) * SURROUNDINGS)
     left, top = max(x0 - pad_x, 0), max(y0 - pad_y, 0)
     scale = min(LARGEST / max(x1 - x0, y1 - y0), 1)

@@ -9,9 +9,6 @@ from attr_perception.training.generate.dice import Colour, Dice
 from attr_perception.training.generate.lettering import Lettering
 
 ODD_SPEEDS = ("5", "15", "25", "25", "35", "35", "45", "45", "55", "55", "65", "65", "75", "85", "140")
-WORDS = (
-    "EXIT ONLY AHEAD Main Zentrum NORTH ZONE BUS LANE Hotel SLOW ROAD Airport frei WORK Parking KEEP St SALE".split()
-)
 
 
 class Faces:
