@@ -42,7 +42,7 @@ def test_vaw_polygons_of_either_depth_give_the_same_mask(tmp_path, polygon):
 def test_vaw_finds_images_in_both_of_visual_genomes_folders(tmp_path):
     for name in ("VG_100K/7.jpg", "VG_100K_2/8.jpg"):
         saved(tmp_path / "genome" / name, "")
-    path = saved(tmp_path / "val.json", [vaw_entry(), vaw_entry(image_id="8")])
+    path = saved(tmp_path / "val.json", [vaw_entry(image_id=7.0), vaw_entry(image_id="8")])
     assert [record.image.parent.name for record in read_dataset("vaw", path, tmp_path / "genome")] == [
         "VG_100K",
         "VG_100K_2",
@@ -59,6 +59,7 @@ def test_a_vaw_attribute_that_is_both_positive_and_negative_is_unlabelled(tmp_pa
     [
         ("vaw", [vaw_entry(), vaw_entry(instance_bbox=[1, 2, 3])], "entry 2: a box must be four numbers"),
         ("vaw", [{"image_id": 1}], "entry 1: 'positive_attributes' is missing"),
+        ("vaw", [vaw_entry(object_name=None)], "entry 1: 'object_name' must be text"),
         ("vaw", {"annotations": []}, "expected a list"),
         ("car", [{"unique_id": "a.png"}], "entry 1: unique_id must be"),
         ("visual_genome", [{"image_id": 1, "attributes": [{"attributes": ["red"]}]}], "entry 1: 'x' is missing"),

@@ -10,7 +10,7 @@ import attr_perception
 from attr_perception.files import read_json
 from attr_perception.records import Record
 from attr_perception.taxonomy import Category, Taxonomy, fold
-from attr_perception.training.readers.parsing import corners, parse_json_list
+from attr_perception.training.readers.parsing import corners, parse_json_list, text_of
 
 CAR_TAXONOMY = Path(attr_perception.__file__).parent / "config" / "car.yaml"
 _UNLABELLED = {"", "unclear", "unknown"}
@@ -23,7 +23,7 @@ def read_car(path: Path, images: Path | None = None) -> list[Record]:
     cityscapes_file = lru_cache(maxsize=8)(read_json)
 
     def record(entry: Any) -> Record:
-        parts = entry["unique_id"].split("::")
+        parts = text_of(entry, "unique_id").split("::")
         if len(parts) != 3:
             raise ValueError("unique_id must be image::polygons::index")
         image, polygons, index = parts
@@ -32,7 +32,7 @@ def read_car(path: Path, images: Path | None = None) -> list[Record]:
         xs, ys = [float(x) for x, _ in pairs], [float(y) for _, y in pairs]
         return Record(
             image=root / image,
-            label=entry["category"].strip(),
+            label=text_of(entry, "category"),
             box=corners((min(xs), min(ys), max(xs) - min(xs) + 1, max(ys) - min(ys) + 1)),
             segmentation=[[number for pair in zip(xs, ys, strict=True) for number in pair]],
             attributes=_attributes(entry.get("attributes") or {}, taxonomy.category_of(entry["category"])),

@@ -39,11 +39,22 @@ def parse_json_list(path: Path, parse: Callable[[Any], Parsed]) -> list[Parsed]:
 
 
 def corners(sized: Sequence[Any]) -> Box:
-    numbers = [float(number) for number in sized]
+    numbers = [math.nan if number is None else float(number) for number in sized]
     if len(numbers) != 4 or not all(map(math.isfinite, numbers)):
         raise ValueError("a box must be four numbers: x, y, width, height")
     x, y, width, height = numbers
     return x, y, x + width, y + height
+
+
+def text_of(entry: Any, key: str) -> str:
+    if not isinstance(entry[key], str):
+        raise ValueError(f"'{key}' must be text")
+    return str(entry[key]).strip()
+
+
+def image_id(entry: Any) -> str:
+    """Files give it as text, as a whole number, or after a spreadsheet as 12.0."""
+    return str(entry["image_id"]).strip().removesuffix(".0")
 
 
 def names(entry: Any) -> list[str]:
@@ -58,7 +69,7 @@ def named_split(path: Path, split: str | None) -> str | None:
     return name
 
 
-def genome_images(root: Path) -> Callable[[Any], Path]:
+def genome_images(root: Path) -> Callable[[str], Path]:
     """Finds an image by its id. Visual Genome's two archives unpack to two folders."""
     found = {image.stem: image for folder in GENOME_FOLDERS for image in (root / folder).glob("*.jpg")}
-    return lambda image_id: found.get(str(image_id)) or root / f"{image_id}.jpg"
+    return lambda name: found.get(name) or root / f"{name}.jpg"

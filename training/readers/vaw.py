@@ -4,7 +4,16 @@ from pathlib import Path
 from typing import Any
 
 from attr_perception.records import Record
-from attr_perception.training.readers.parsing import NEGATIVE, POSITIVE, corners, genome_images, names, parse_json_list
+from attr_perception.training.readers.parsing import (
+    NEGATIVE,
+    POSITIVE,
+    corners,
+    genome_images,
+    image_id,
+    names,
+    parse_json_list,
+    text_of,
+)
 
 
 def read_vaw(path: Path, images: Path | None = None) -> list[Record]:
@@ -15,12 +24,12 @@ def read_vaw(path: Path, images: Path | None = None) -> list[Record]:
         # An attribute in both lists says nothing.
         attributes = {name: POSITIVE if name in positive else NEGATIVE for name in sorted(positive ^ negative)}
         return Record(
-            image=image_of(entry["image_id"]),
-            label=entry["object_name"].strip(),
+            image=image_of(image_id(entry)),
+            label=text_of(entry, "object_name"),
             box=corners(entry["instance_bbox"]),
             segmentation=_polygons(entry.get("instance_polygon")),
             attributes=attributes,
-            group=str(entry["image_id"]),
+            group=image_id(entry),
             id=int(entry["instance_id"]),
         )
 

@@ -12,6 +12,7 @@ from attr_perception.training.readers.parsing import (
     POSITIVE,
     corners,
     genome_images,
+    image_id,
     named_split,
     names,
     parse_json_list,
@@ -34,14 +35,14 @@ def read_visual_genome(path: Path, images: Path | None = None, split: str | None
     image_of, split = genome_images(images or path.parent), named_split(path, split)
 
     def records_of(entry: Any) -> list[Record]:
-        image = image_of(entry["image_id"])
+        image = image_of(image_id(entry))
         return [
             Record(
                 image=image,
                 label=(names(item.get("names")) or ["object"])[0],
                 box=corners([item[key] for key in "xywh"]),
                 attributes={name: POSITIVE for text in names(item["attributes"]) for name in normalise(text)},
-                group=str(entry["image_id"]),
+                group=image_id(entry),
                 id=int(item.get("object_id", 0)),
             )
             for item in entry["attributes"]
@@ -75,6 +76,6 @@ def normalise(text: str) -> tuple[str, ...]:
 
 def _images_of_split(ids: set[str], split: str) -> set[str]:
     """The paper's split is random and unpublished. This one has its sizes, or their ratio in a smaller file."""
-    shuffled = sorted(ids, key=lambda image_id: (zlib.crc32(image_id.encode()), image_id))
+    shuffled = sorted(ids, key=lambda name: (zlib.crc32(name.encode()), name))
     test = min(TEST_IMAGES, len(ids) * TEST_IMAGES // (TRAIN_IMAGES + TEST_IMAGES))
     return set(shuffled[:test] if split == "test" else shuffled[test : test + TRAIN_IMAGES])
