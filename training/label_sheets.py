@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image as Picture
-from PIL import ImageDraw
+from PIL import ImageDraw, ImageOps
 
 from attr_perception.objects import Image
 
@@ -27,6 +27,6 @@ def write_sheet(path: Path, rows: Mapping[str, Sequence[tuple[Image, str]]]) -> 
         top = row * row_height
         pen.text((2, top), title, "yellow", font_size=LINE - 2)
         for column, (pixels, caption) in enumerate(tiles):
-            sheet.paste(Picture.fromarray(pixels).resize((TILE, TILE)), (column * TILE, top + LINE))
+            sheet.paste(ImageOps.pad(Picture.fromarray(pixels), (TILE, TILE)), (column * TILE, top + LINE))
             pen.text((column * TILE + 2, top + LINE + TILE), caption, font_size=LINE - 3)
     sheet.save(path)

@@ -199,6 +199,6 @@ class Faces:
         if self.dice.chance(0.25):
             self.bar(self.black, self.dice.uniform(0.15, 0.35), -45, 0.82)
             return
-        spacing = self.dice.uniform(0.045, 0.07)
+        spacing, width = self.dice.uniform(0.045, 0.07), self.dice.uniform(0.04, 0.075)
         for stripe in range(-2, 3):
-            self.canvas.line(arc(0.93, -45, 135, 2) + stripe * spacing, 0.03, self.black)
+            self.canvas.line(arc(0.93, -45, 135, 2) + stripe * spacing, width, self.black)
