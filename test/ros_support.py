@@ -93,9 +93,9 @@ def values(answer):
 class Rig(ExitStack):
     """A client and, after `start`, a node. Every wait is for a condition, so a busy machine only slows it."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, namespace=None):
         super().__init__()
-        self.namespace = next(_namespaces)
+        self.namespace = namespace or next(_namespaces)
         self.client = self.enter_context(Client(self.namespace))
         self.client.listen()
         self.stamp_ns = 1_700_000_000 * NS + 123_456_789
@@ -144,7 +144,7 @@ class Rig(ExitStack):
             self.send(*(messages or self.messages)())
             if wait_until(condition, 0.05):
                 return
-        pytest.fail(f"{self.client.status}\n{self.log}")
+        pytest.fail(f"the node says {self.client.status}")
 
     def warm_up(self, messages=None):
         """Discovery is done once an answer has come."""

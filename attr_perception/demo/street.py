@@ -1,20 +1,23 @@
 """The synthetic clip: waiting at a light while traffic crosses, until it turns green and then yellow."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from attr_perception.demo.canvas import Canvas
+from attr_perception.demo.canvas import Canvas, Colour
 from attr_perception.demo.scenery import draw_backdrop, draw_light, draw_speed_sign
-from attr_perception.demo.vehicles import HATCHBACK, SEDAN, SUV, VAN, Car
+from attr_perception.demo.vehicles import HATCHBACK, SEDAN, SUV, VAN, Car, Shape
 from attr_perception.objects import Image
 
 DURATION_S = 12.0
 CAR_ID = 26_000
 RED, BLUE, GREEN, YELLOW = (190, 30, 34), (32, 78, 176), (40, 122, 66), (236, 196, 36)
 WHITE, GREY, BLACK = (240, 241, 243), (150, 154, 160), (34, 35, 40)
-# Shape, paint, heading, x and z when it sets off, the time at which it does, and its speed.
-TRAFFIC = [
+Trip = tuple[Shape, Colour, float, float, float, float, float]
+"""Shape, paint, heading, x and z when it sets off, the time at which it does, and its speed."""
+TRAFFIC: list[Trip] = [
     (SEDAN, RED, 0, -9.0, 16.5, 0, 5.0),
     (SUV, GREEN, 0, -21.0, 16.5, 0, 5.0),
     (VAN, WHITE, 180, 10.0, 21.0, 0, 5.5),
@@ -30,7 +33,8 @@ def light_state(seconds: float) -> str:
 
 
 class Street:
-    def __init__(self, width: int = 1280, height: int = 720) -> None:
+    def __init__(self, width: int = 1280, height: int = 720, traffic: Sequence[Trip] = TRAFFIC) -> None:
+        self._traffic = traffic
         self._backdrop = Canvas(np.empty((height, width, 3), np.uint8), np.zeros((height, width), np.uint16))
         draw_backdrop(self._backdrop)
         random = np.random.default_rng(0)
@@ -41,7 +45,7 @@ class Street:
         canvas = Canvas(self._backdrop.rgb.copy(), self._backdrop.ids.copy())
         cars = [
             Car(shape, paint, x, z, heading, speed * max(seconds - start, 0), CAR_ID + number)
-            for number, (shape, paint, heading, x, z, start, speed) in enumerate(TRAFFIC)
+            for number, (shape, paint, heading, x, z, start, speed) in enumerate(self._traffic)
         ]
         for car in sorted(cars, key=lambda car: -car.position[2]):
             car.draw(canvas)

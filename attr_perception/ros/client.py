@@ -36,8 +36,16 @@ class Message(NamedTuple):
     @property
     def stamp_ns(self) -> int:
         """For a type that starts with a header."""
-        sec, nanosec = struct.unpack_from("<iI" if self.raw[1] else ">iI", self.raw, 4)
+        sec, nanosec = struct.unpack_from(self._stamp_layout, self.raw, 4)
         return int(sec * NS + nanosec)
+
+    def restamped(self, stamp_ns: int, time_s: float) -> "Message":
+        stamp = struct.pack(self._stamp_layout, *divmod(stamp_ns, NS))
+        return self._replace(time_s=time_s, raw=b"".join((self.raw[:4], stamp, memoryview(self.raw)[12:])))
+
+    @property
+    def _stamp_layout(self) -> str:
+        return "<iI" if self.raw[1] else ">iI"
 
     def deserialize(self) -> Any:
         return deserialize_message(self.raw, topics.message_class(self.type))
