@@ -60,7 +60,9 @@ def test_a_named_backend_that_cannot_run_says_why(model, no_gpu, name):
 
 
 def test_a_misspelt_backend_lists_the_choices(model):
-    with pytest.raises(InputError, match="'tensorflow' is not one of auto, onnxruntime, tensorrt, torch"):
+    with pytest.raises(
+        InputError, match="'tensorflow' is not one of auto, onnxruntime, onnxruntime_int8, tensorrt, torch"
+    ):
         open_backend(model, "tensorflow")
 
 

@@ -28,7 +28,7 @@ def describe(name: str, report: Mapping[str, Any]) -> str:
         sizes = ["(objects)", *(part["objects"] for part in breakdown.values())]
         sections += [
             _attribute_table("attribute", attributes),
-            _table(["balanced accuracy", *breakdown], [*by_group, sizes]),
+            table(["balanced accuracy", *breakdown], [*by_group, sizes]),
             _confusions(attributes),
         ]
     if report["papers"]:
@@ -38,7 +38,7 @@ def describe(name: str, report: Mapping[str, Any]) -> str:
             for paper, measures in report["papers"].items()
             for measure in measures
         ]
-        sections.append(_table(["the papers' measures", "all", *breakdown], rows))
+        sections.append(table(["the papers' measures", "all", *breakdown], rows))
     if report["model_labelled"]:
         note = "Model-labelled: agreement with a teacher's likeliest value, which is not accuracy."
         sections.append(f"{note}\n{_attribute_table('model-labelled', report['model_labelled'])}")
@@ -50,7 +50,7 @@ def describe(name: str, report: Mapping[str, Any]) -> str:
 
 def _attribute_table(title: str, attributes: Mapping[str, Any]) -> str:
     rows = [[name, *(scores[key] for key in _COLUMNS)] for name, scores in attributes.items()]
-    return _table([title, *_COLUMNS.values()], rows)
+    return table([title, *_COLUMNS.values()], rows)
 
 
 def _confusions(attributes: Mapping[str, Any]) -> str:
@@ -67,7 +67,7 @@ def _confusions(attributes: Mapping[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
+def table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
     cells = [header, *([_text(cell) for cell in row] for row in rows)]
     first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
     return "\n".join("  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in cells)

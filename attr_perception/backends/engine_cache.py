@@ -1,6 +1,5 @@
 """Engines on disk: one folder for each model, TensorRT version and GPU."""
 
-import hashlib
 import json
 import os
 import re
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from attr_perception.backends.gpu import MAX_BATCH
+from attr_perception.backends.graphs import checksum
 from attr_perception.backends.model import MANIFEST, OBJECTS_GRAPH, SCENE_GRAPH, Model
 from attr_perception.errors import InputError
 from attr_perception.files import atomic_output, read_json
@@ -37,7 +37,7 @@ class EngineCache:
             "max_batch": MAX_BATCH,
             "build_version": BUILD_VERSION,
         }
-        digest = _sha256(json.dumps(self._fingerprint).encode())[:16]
+        digest = checksum(json.dumps(self._fingerprint).encode())[:16]
         self.folder = Path(os.path.normpath(root)) / re.sub(r"[^\w.]+", "-", f"{digest} {version} {gpu}")
         # Both as written and with links followed.
         places = {parent.resolve() for path in (self.folder, self.folder.resolve()) for parent in path.parents}
@@ -69,9 +69,5 @@ class EngineCache:
             (draft / INDEX).write_text(json.dumps(self._index(engines), indent=1) + "\n", encoding="utf-8")
 
     def _index(self, engines: Engines) -> dict[str, object]:
-        checksums = {name: _sha256(engines.serialized[graph]) for graph, name in ENGINE_FILES.items()}
+        checksums = {name: checksum(engines.serialized[graph]) for graph, name in ENGINE_FILES.items()}
         return {**self._fingerprint, "precision": engines.precision, "sha256": checksums}
-
-
-def _sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()

@@ -1,21 +1,31 @@
 """A model's ONNX graphs as bytes, and batches cut to the size that a runtime takes."""
 
+import hashlib
 from collections.abc import Iterator
 
-from attr_perception.backends.model import Model
+from attr_perception.backends.model import CONTENTS, MANIFEST, Model
 from attr_perception.crops import Inputs
 from attr_perception.errors import InputError
 
 LOGITS = "logits"
+INT8_GRAPH = "objects.int8.onnx"
+"""An optional faster copy of the objects graph. A model has it if its manifest has a checksum for it."""
 # A tensor kept in another file has the key "location", after a length that ends in one of these two bytes.
 # Finding it this way spares the node the onnx package and the half second that its import takes.
 _EXTERNAL_DATA_KEYS = (b"\x08location", b"\x00location")
 
 
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
 def read_graph(model: Model, name: str) -> bytes:
-    content = (model.folder / name).read_bytes()
+    path = model.folder / name
+    content = path.read_bytes() if path.is_file() else b""
+    if name not in CONTENTS and checksum(content) != model.sha256[name]:
+        raise InputError(f"{path} is missing or damaged: it does not match its checksum in {MANIFEST}")
     if any(key in content for key in _EXTERNAL_DATA_KEYS):
-        raise InputError(f"{model.folder / name} refers to data in another file; a graph must hold its own weights")
+        raise InputError(f"{path} refers to data in another file; a graph must hold its own weights")
     return content
 
 

@@ -1,24 +1,39 @@
 """ONNX Runtime on the CPU: the default, and the reference for the GPU backends."""
 
+from pathlib import Path
+
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from attr_perception.backends.graphs import LOGITS, chunks, read_graph
+from attr_perception.backends.graphs import INT8_GRAPH, LOGITS, chunks, read_graph
 from attr_perception.backends.model import OBJECTS_GRAPH, SCENE_GRAPH, Model
 from attr_perception.crops import Inputs
 from attr_perception.errors import InputError
 
+FP32_NAME, INT8_NAME = "onnxruntime", "onnxruntime_int8"
 # Larger batches outgrow the processor's cache, and the runtime keeps the memory of the largest that it has seen.
 CHUNK_PIXELS = 8 * 96 * 96
 
 
-class OnnxRuntimeBackend:
-    name = "onnxruntime"
+def processor_problem() -> str | None:
+    """Why INT8 cannot be used here, or None. Without VNNI, the runtime's sums of products saturate."""
+    description = Path("/proc/cpuinfo")
+    flags = description.read_text().split() if description.exists() else []
+    return None if {"avx512_vnni", "avx_vnni"}.intersection(flags) else "INT8 needs a processor with VNNI"
 
-    def __init__(self, model: Model, threads: int = 1) -> None:
-        self._scene = _Session(model, SCENE_GRAPH, threads)
-        self._objects = _Session(model, OBJECTS_GRAPH, threads)
+
+def int8_problem(model: Model) -> str | None:
+    if INT8_GRAPH not in model.sha256:
+        return "the model has no INT8 graph; `attr-perception quantise` adds one"
+    return processor_problem()
+
+
+class OnnxRuntimeBackend:
+    def __init__(self, model: Model, threads: int = 1, int8: bool = False) -> None:
+        self.name = INT8_NAME if int8 else FP32_NAME
+        self._scene = Session(model, SCENE_GRAPH, threads)
+        self._objects = Session(model, INT8_GRAPH if int8 else OBJECTS_GRAPH, threads)
         self._width = model.taxonomy.width
         self._chunk_size = max(CHUNK_PIXELS // model.preprocessing.crop_size**2, 1)
         self._features: Inputs = {}
@@ -33,8 +48,8 @@ class OnnxRuntimeBackend:
         return logits
 
 
-class _Session:
-    def __init__(self, model: Model, graph: str, threads: int) -> None:
+class Session:
+    def __init__(self, model: Model, graph: str, threads: int = 1) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 4  # its errors reach the caller as exceptions
@@ -45,9 +60,9 @@ class _Session:
             self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # the runtime's errors share no narrower base class
             raise InputError(f"{model.folder / graph} cannot be loaded by ONNX Runtime: {error}") from error
-        self._inputs = [tensor.name for tensor in self._session.get_inputs()]
+        self.inputs = [tensor.name for tensor in self._session.get_inputs()]
         self._outputs = [tensor.name for tensor in self._session.get_outputs()]
 
     def run(self, inputs: Inputs) -> Inputs:
-        arrays = self._session.run(self._outputs, {name: inputs[name] for name in self._inputs})
+        arrays = self._session.run(self._outputs, {name: inputs[name] for name in self.inputs})
         return dict(zip(self._outputs, arrays, strict=True))

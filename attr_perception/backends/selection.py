@@ -7,13 +7,13 @@ from pathlib import Path
 
 from attr_perception.backends.interface import Backend
 from attr_perception.backends.model import Model
-from attr_perception.backends.onnx_runtime import OnnxRuntimeBackend
+from attr_perception.backends.onnx_runtime import FP32_NAME, INT8_NAME, OnnxRuntimeBackend, int8_problem
 from attr_perception.errors import InputError
 from attr_perception.taxonomy import find_name
 
 GPU_BACKENDS = ("tensorrt", "torch")
 """Fastest first."""
-BACKEND_NAMES = ("auto", "onnxruntime", *GPU_BACKENDS)
+BACKEND_NAMES = ("auto", FP32_NAME, INT8_NAME, *GPU_BACKENDS)
 
 logger = logging.getLogger(__name__)
 
@@ -32,24 +32,24 @@ def open_backend(
     chosen = find_name(name, BACKEND_NAMES)
     if chosen is None:
         raise InputError(f"backend '{name}' is not one of {', '.join(BACKEND_NAMES)}")
-    cpu = OnnxRuntimeBackend(model, threads)
-    if chosen == cpu.name:
-        return cpu
+    if chosen in GPU_BACKENDS:
+        return _open_on_gpu(model, chosen, threads, engine_dir, on_status)
+    if chosen == INT8_NAME and (problem := int8_problem(model)):
+        raise InputError(f"backend '{chosen}' cannot run: {problem}")
     if chosen != "auto":
-        return _open_on_gpu(model, chosen, cpu, engine_dir, on_status)
-    if problem := gpu_problem():
-        logger.info("backend: %s on the CPU (%s)", cpu.name, problem)
-        return cpu
-    for candidate in GPU_BACKENDS:
+        return OnnxRuntimeBackend(model, threads, int8=chosen == INT8_NAME)
+    problem = gpu_problem()
+    for candidate in () if problem else GPU_BACKENDS:
         try:
-            backend = _open_on_gpu(model, candidate, cpu, engine_dir, on_status)
+            backend = _open_on_gpu(model, candidate, threads, engine_dir, on_status)
         except InputError as error:
             logger.warning("%s", error)
         else:
             logger.info("backend: %s on the GPU", backend.name)
             return backend
-    logger.info("backend: %s on the CPU", cpu.name)
-    return cpu
+    backend = OnnxRuntimeBackend(model, threads, int8=not int8_problem(model))
+    logger.info("backend: %s on the CPU (%s)", backend.name, problem or "no GPU backend works")
+    return backend
 
 
 def gpu_problem() -> str | None:
@@ -63,10 +63,11 @@ def gpu_problem() -> str | None:
 
 
 def _open_on_gpu(
-    model: Model, name: str, reference: Backend, engine_dir: Path | None, on_status: Callable[[str], None]
+    model: Model, name: str, threads: int, engine_dir: Path | None, on_status: Callable[[str], None]
 ) -> Backend:
     if problem := gpu_problem():
         raise InputError(f"backend '{name}' cannot run: {problem}")
+    reference = OnnxRuntimeBackend(model, threads)
     try:
         if name == "tensorrt":
             from attr_perception.backends.tensor_rt import open_tensorrt
