@@ -21,14 +21,13 @@ from attr_perception.inputs.settings import InputSettings
 from attr_perception.objects import Image, Instance
 from attr_perception.records import Record, read_image
 from attr_perception.replay.frames import read_frames
-from attr_perception.replay.topics import Topics
+from attr_perception.replay.topics import add_topic_arguments, given_topics
 from attr_perception.taxonomy import AttributeSpec, Taxonomy, find_name, fold
 from attr_perception.training.label_bag import coco_of_frames
 from attr_perception.training.label_sheets import TILE, spread, write_sheet
 from attr_perception.training.label_teacher import Teacher, cut_out
 
 BATCH = 8
-TOPICS = ("image", "segmentation", "labels")
 
 log = logging.getLogger(__name__)
 
@@ -46,10 +45,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--min-visible", type=float, default=0.25, help="skip masks that fill less of their box (default: %(default)s)")
     add("--cache", type=Path, help="a file of embeddings to share between runs (default: beside --out)")
     add("--overwrite", action="store_true")
-    add = parser.add_argument_group("bags", "each topic is found by itself when only one fits").add_argument
-    add("--every", type=float, default=1, metavar="SECONDS", help="time between the frames taken (default: 1)")
-    for role in TOPICS:
-        add(f"--{role}-topic", metavar="TOPIC")
+    add(
+        "--every",
+        type=float,
+        default=1,
+        metavar="SECONDS",
+        help="time between the frames taken from a bag (default: 1)",
+    )
+    add_topic_arguments(parser, ("image", "segmentation", "labels"))
     settings.add_arguments(parser, of=InputSettings, title="a bag's messages")
 
 
@@ -109,8 +112,9 @@ def _read(arguments: argparse.Namespace, out: Path) -> tuple[Any, Path]:
     """The input as a COCO document, and the folder from which its image names start."""
     if arguments.input.suffix.lower() == ".json":
         return read_json(arguments.input), arguments.images or arguments.input.parent
-    topics = Topics(**{role: getattr(arguments, f"{role}_topic") for role in TOPICS})
-    frames = read_frames(arguments.input, topics, **settings.from_arguments(arguments, of=InputSettings))
+    frames = read_frames(
+        arguments.input, given_topics(arguments), **settings.from_arguments(arguments, of=InputSettings)
+    )
     folder = out.with_name(f"{out.name}.frames")
     return coco_of_frames(frames, arguments.every, folder), folder
 
