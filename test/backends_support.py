@@ -16,7 +16,7 @@ from attr_perception.backends.model import (
     write_manifest,
 )
 from attr_perception.backends.onnx_runtime import OnnxRuntimeBackend
-from attr_perception.backends.parity import TOLERANCE, largest_difference, probe_inputs
+from attr_perception.backends.parity import differences, probe_inputs, require_agreement
 from attr_perception.crops import Preprocessing
 
 COUNTS = (0, 1, 3, MAX_BATCH, MAX_BATCH + 1)
@@ -81,11 +81,12 @@ def sealed(folder):
 
 def assert_agrees_with_onnx_runtime(model, backend, counts=COUNTS):
     """Each count comes with another scene and other objects, so that whatever is left over from the last shows."""
-    reference = OnnxRuntimeBackend(model)
+    reference, gaps = OnnxRuntimeBackend(model), []
     for seed, count in enumerate(counts, 1):
         scene, objects = probe_inputs(model, count, seed)
         for runtime in (backend, reference):
             runtime.set_scene(scene)
         logits, expected = backend.read_objects(objects), reference.read_objects(objects)
         assert (logits.shape, logits.dtype) == ((count, model.taxonomy.width), np.float32)
-        assert largest_difference(model, objects["category"], logits, expected) <= TOLERANCE, f"{count} objects"
+        gaps.extend(differences(model, objects["category"], logits, expected))
+    require_agreement(model, np.array(gaps))

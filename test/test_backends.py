@@ -1,3 +1,4 @@
+import dataclasses
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ from backends_support import COLOURS, COUNTS, sealed, write_model
 
 from attr_perception.backends import onnx_runtime, selection
 from attr_perception.backends.model import OBJECTS_GRAPH
-from attr_perception.backends.parity import ParityError, check_parity
+from attr_perception.backends.parity import PROBES, ParityError, check_parity, require_agreement
 from attr_perception.backends.selection import open_backend
 from attr_perception.crops import object_inputs, scene_inputs
 from attr_perception.errors import InputError
@@ -91,5 +92,14 @@ def test_the_parity_check_notices_a_fault_that_only_tiny_masks_show(model):
 
     reference = open_backend(model, "onnxruntime")
     check_parity(model, open_backend(model, "onnxruntime"), reference)
-    with pytest.raises(ParityError, match="by nan"):
+    with pytest.raises(ParityError, match="not finite"):
         check_parity(model, OverflowsOnTinyMasks(model), reference)
+
+
+def test_only_vadn_is_excused_a_near_tie_and_only_one(model):
+    vadn = dataclasses.replace(model, network={"name": "vadn"})
+    one, two = (np.where(np.arange(PROBES) < count, 0.3, 0.01) for count in (1, 2))
+    require_agreement(vadn, one)
+    for network, gaps in ((vadn, two), (model, one)):
+        with pytest.raises(ParityError, match=r"by 0\.300"):
+            require_agreement(network, gaps)

@@ -79,7 +79,7 @@ def test_a_backend_agrees_with_onnx_runtime_from_any_thread(name, backend_name, 
     backend = open_backend(model, backend_name, engine_dir=tmp_path)
     assert_agrees_with_onnx_runtime(model, backend)
     with ThreadPoolExecutor(1) as pool:
-        pool.submit(assert_agrees_with_onnx_runtime, model, backend, [5]).result()
+        pool.submit(assert_agrees_with_onnx_runtime, model, backend, [24]).result()
     assert backend.precision.startswith("fp16")
 
 

@@ -62,7 +62,7 @@ def machine(monkeypatch, tmp_path):
 @pytest.mark.parametrize("name", ["glidenet", "vadn"])
 @pytest.mark.parametrize("precision", [FP16, FP32])
 def test_every_shipped_graph_compiles(name, precision):
-    engines = build_engines(load_tensorrt()(name), precision, portable=True)
+    engines = build_engines(load_tensorrt(), Model.load(name), precision, portable=True)
     assert len(engines[SCENE_GRAPH]) > 1000
     assert len(engines[OBJECTS_GRAPH]) > 1_000_000
 
