@@ -48,9 +48,9 @@ def run(arguments: argparse.Namespace) -> None:
         pipeline = Pipeline(**settings.from_arguments(arguments))
         for image, entries in tqdm(by_image.items(), unit=" images", disable=None):
             rgb = read_image(image)
-            usable = [(each, *entry) for entry in entries if (each := _instance(entry[0], *rgb.shape[:2]))]
-            results = pipeline.predict(rgb, [instance for instance, _, _ in usable])
-            for (_, record, annotation), result in zip(usable, results, strict=True):
+            usable = [(each, entry) for entry in entries if (each := _instance(entry[0], *rgb.shape[:2]))]
+            results = pipeline.predict(rgb, [instance for instance, _ in usable])
+            for (_, (record, annotation)), result in zip(usable, results, strict=True):
                 if result.attributes:
                     _annotate(annotation, record, result, arguments.replace_labels)
                     done += 1

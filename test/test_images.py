@@ -76,9 +76,18 @@ def test_a_twelve_bit_sensor_is_not_black():
     assert decode_camera(image_message(np.full((2, 2), 4000, np.uint16), "mono16")).min() == 250
 
 
-@pytest.mark.parametrize("suffix", ["png", "jpg"])
-def test_compressed_images_come_out_as_rgb(suffix):
-    np.testing.assert_allclose(decode_camera(compressed_message(RGB[..., ::-1], suffix)), RGB, atol=3)
+@pytest.mark.parametrize(
+    ("label", "order"), [("jpeg", -1), ("rgb8; jpeg compressed bgr8", -1), ("bgr8; jpeg compressed rgb8", 1)]
+)
+def test_compressed_images_come_out_as_rgb(label, order):
+    np.testing.assert_allclose(decode_camera(compressed_message(RGB[..., ::order], "jpg", label=label)), RGB, atol=3)
+
+
+def test_half_a_jpeg_is_refused():
+    message = compressed_message(np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8), "jpg")
+    message.data = message.data[: len(message.data) // 2]
+    with pytest.raises(InputError, match="not a whole"):
+        decode_camera(message)
 
 
 @pytest.mark.parametrize("encoding", ["rgb8", "bgr8"])

@@ -82,6 +82,8 @@ def _record(label: Any, image: Path, video: str) -> Record | None:
         box = (float(corners["x1"]), float(corners["y1"]), float(corners["x2"]) + 1, float(corners["y2"]) + 1)
     else:
         return None
+    if not np.isfinite(box).all():
+        raise ValueError(f"object {label['id']} has the box {box}")
     if given.get("crowd") == "true" or not (max(box[0], 0) < box[2] and max(box[1], 0) < box[3]):
         return None
     category = str(label["category"])

@@ -15,6 +15,7 @@ from attr_perception.validation import MAX_IMAGE_SIDE
 
 IMAGE_TYPE, COMPRESSED_TYPE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 MAX_PIXELS = 64_000_000
+_JPEG_END = b"\xff\xd9"
 
 # ROS names a Bayer pattern by its first row and OpenCV by its second.
 _BAYER = {
@@ -38,7 +39,7 @@ _TO_RGB: dict[str, tuple[int, int | None]] = {
 def decode_camera(message: Any) -> Image:
     """RGB pixels. For rgb8 and bgr8 they are a view of the message, not a copy."""
     if is_compressed(message):
-        return _decompress(message, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)[..., ::-1]
+        return _compressed_camera(message)
     encoding = message.encoding.lower()
     if encoding not in _TO_RGB:
         raise InputError(
@@ -46,14 +47,9 @@ def decode_camera(message: Any) -> Image:
             "mono16, bayer_*, yuv422 or yuv422_yuy2"
         )
     channels, conversion = _TO_RGB[encoding]
-    pixels = view_pixels(message)
+    pixels = _eight_bits(view_pixels(message))
     if channels == 2 and message.width % 2:
         raise InputError(f"a {encoding} image needs an even width, not {message.width}")
-    if pixels.itemsize == 2:
-        # 10, 12 and 14-bit sensors fill only the low bits.
-        brightest = int(pixels.max())
-        bits = next(bits for bits in (10, 12, 14, 16) if brightest < 1 << bits)
-        pixels = (pixels >> (bits - 8)).astype(np.uint8)
     if conversion is not None:
         return np.asarray(cv2.cvtColor(pixels, conversion), np.uint8)
     return pixels[..., ::-1] if encoding.startswith("bgr") else pixels
@@ -101,21 +97,40 @@ def _layout(encoding: str) -> tuple[np.dtype[Any], int]:
     raise InputError(f"encoding '{encoding}' is not one of the integer encodings that can be read")
 
 
+def _eight_bits(pixels: NDArray[Any]) -> Image:
+    if pixels.itemsize == 1:
+        return pixels
+    # 10, 12 and 14-bit sensors fill only the low bits.
+    brightest = int(pixels.max())
+    bits = next(bits for bits in (10, 12, 14, 16) if brightest < 1 << bits)
+    return np.asarray(pixels >> (bits - 8), np.uint8)
+
+
+def _compressed_camera(message: Any) -> Image:
+    """image_transport's `format` reads "rgb8; jpeg compressed bgr8": the camera's encoding, then the encoder's."""
+    pixels = _eight_bits(_decompress(message, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION))
+    mosaic = re.fullmatch(r"bayer_(\w{4})\d+;(?!.*compressed (bgr|rgb)).*", message.format)
+    if mosaic and mosaic[1] in _BAYER:
+        return np.asarray(cv2.cvtColor(pixels[..., 0], _BAYER[mosaic[1]]), np.uint8)
+    return pixels if "compressed rgb" in message.format else pixels[..., ::-1]
+
+
 def _decompress(message: Any, flags: int) -> NDArray[Any]:
     data = np.frombuffer(message.data, np.uint8)
     damaged = f"the {len(data)} bytes of a '{message.format}' image are not a whole JPEG, PNG, TIFF or WebP picture"
+    stream = io.BytesIO(data.data)
     try:
         # The header alone, so that an oversized picture is refused before it takes memory.
-        size = PillowImage.open(io.BytesIO(data.data), formats=("JPEG", "PNG", "TIFF", "WEBP")).size
+        picture = PillowImage.open(stream, formats=("JPEG", "PNG", "TIFF", "WEBP"))
     except (OSError, ValueError, PillowImage.DecompressionBombError) as error:
         raise InputError(damaged) from error
-    require_size(*size)
-    pixels = cv2.imdecode(data, flags)
-    if pixels is None:
+    require_size(*picture.size)
+    # OpenCV 4 makes up the rest of a JPEG that was cut short.
+    if picture.format == "JPEG" and stream.getvalue().rfind(_JPEG_END, stream.tell()) < 0:
         raise InputError(damaged)
-    # image_transport names the original encoding first, and compresses a Bayer mosaic as a grey picture.
-    if (mosaic := re.match(r"bayer_(\w{4})", message.format)) and mosaic[1] in _BAYER and pixels.ndim == 3:
-        return cv2.cvtColor(pixels[..., 0], _BAYER[mosaic[1]])[..., ::-1]
+    pixels = cv2.imdecode(data, flags)
+    if pixels is None or pixels.dtype not in (np.uint8, np.uint16):
+        raise InputError(damaged)
     return pixels
 
 

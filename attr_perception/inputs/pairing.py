@@ -3,9 +3,11 @@
 import math
 import statistics
 import time
+from bisect import bisect
 from collections import deque
 from collections.abc import Callable
 from itertools import pairwise
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from attr_perception.inputs.stamps import NS, header_ns
@@ -91,7 +93,9 @@ class Pairer:
         # Zero is a time only if a later stamp follows it: a simulation starts there, but so does an unset header.
         while position < len(masks.waiting) and images.waiting and images.stamps[-1] and masks.stamps[-1]:
             stamp_ns = masks.waiting[position][0]
-            distance, nearest = min((abs(entry[0] - stamp_ns), index) for index, entry in enumerate(images.waiting))
+            after = bisect(images.waiting, stamp_ns, key=itemgetter(0))
+            around = range(max(after - 1, 0), min(after + 1, len(images.waiting)))
+            distance, nearest = min((abs(images.waiting[index][0] - stamp_ns), index) for index in around)
             if distance > self._tolerance_ns:
                 position += 1
                 continue

@@ -15,7 +15,7 @@ from attr_perception.replay.bags import Bag
 from attr_perception.replay.report import summary_text, write_report
 from attr_perception.replay.runs import run_pipeline, run_recorded
 from attr_perception.replay.topics import add_topic_arguments, choose_recorded_topics, choose_topics, given_topics
-from attr_perception.ros.parameters import read_parameter_file
+from attr_perception.ros.settings import read_parameter_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
             else:
                 keywords = _keywords(settings.Settings, parameters, arguments)
                 measured = run_pipeline(bag, topics, written, inputs, keywords, arguments.compare)
-        report = {
+        report: dict[str, Any] = {
             "bag": str(arguments.bag),
             "topics": asdict(topics),
             "damage": bag.damage,

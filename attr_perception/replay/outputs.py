@@ -43,7 +43,7 @@ class Outputs(ExitStack):
         self._bag.write_result(ATTRIBUTES_TOPIC, result, frame_id)
         rgb = cache(rgb)
         self.pictures.add_mistakes(self._number, mistakes, rgb)
-        wants_frame = self.pictures.wants_frame(self._number)
+        wants_frame = self.pictures.wants_frame(self._number, bool(result.objects))
         if (wants_frame or self._video) and (pixels := rgb()) is not None:
             picture = annotate(pixels, result.objects, instances, f"frame {self._number}, {self.seconds:.2f} s")
             if wants_frame:

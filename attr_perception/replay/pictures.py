@@ -16,12 +16,12 @@ _FRAME_SIDE, _CROP_SIDE = 1920, 160
 class Pictures:
     def __init__(self, expected_frames: int) -> None:
         self.frames: list[dict[str, Any]] = []
-        self._stride = max(1, -(-expected_frames // MOST_FRAMES))
+        self._stride = max(1, expected_frames // (3 * MOST_FRAMES))
         self._mistakes: dict[tuple[int, str], dict[str, Any]] = {}
 
-    def wants_frame(self, number: int) -> bool:
-        """Those that are kept are evenly spaced."""
-        return not self.frames or number - self.frames[-1]["frame"] >= self._stride
+    def wants_frame(self, number: int, has_objects: bool) -> bool:
+        """The first frame is kept, and evenly spaced ones with objects."""
+        return not self.frames or (has_objects and number - self.frames[-1]["frame"] >= self._stride)
 
     def add_frame(self, number: int, picture: Image) -> None:
         self.frames.append({"frame": number, "jpeg": _jpeg(picture, min(_FRAME_SIDE, max(picture.shape)))})

@@ -34,8 +34,12 @@ def write_report(folder: Path, report: dict[str, Any], pictures: Pictures) -> No
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"percent": _percent, "number": _number, "stamp": _stamp, "columns": _columns}
-    page = environment.get_template("report.html.jinja").render(
-        report=report, frames=pictures.frames, mistakes=mistakes, paints=_paints(report["timelines"]), ONE_OF=ONE_OF
+    page = environment.get_template("report.html.jinja", globals={"ONE_OF": ONE_OF}).render(
+        report=report,
+        warnings=_warnings(report),
+        frames=pictures.frames,
+        mistakes=mistakes,
+        paints=_paints(report["timelines"]),
     )
     (folder / PAGE).write_text(page, encoding="utf-8", errors="replace")
 
@@ -44,20 +48,29 @@ def summary_text(report: dict[str, Any]) -> str:
     lines = [f"{role}: {topic}" for role, topic in report["topics"].items() if topic]
     if "settings" in report:
         lines.append(f"segmentation_format: {report['settings']['segmentation_format']}")
-    lines += [f"warning: {text}" for text in report["damage"]]
+    lines += [f"warning: {text}" for text in _warnings(report)]
     lines.append(f"{report['frames']} frames ({report['duration_s']:.1f} s) in {report['run_s']:.1f} s")
     lines.append(_figures(report))
     if baseline := report.get("without_reuse"):
         lines.append(f"without reuse: {_figures(baseline)}")
     for cause, entry in report["drops"]["causes"].items():
         lines.append(f"dropped {entry['count']}: " + ": ".join(filter(None, (cause, entry["examples"][0]["detail"]))))
-    if report["truth"] and not report["truth"]["frames"]:
-        lines.append(f"warning: no message on {report['topics']['truth']} has the stamp of a frame")
     for check in report["thresholds"]:
         verdict = "passed" if check["passed"] else "FAILED"
         value = "not measured" if check["value"] is None else f"{check['value']:.4g}"
         lines.append(f"{verdict}: --{check['name']} {check['limit']:g} ({value})")
     return "\n".join(lines)
+
+
+def _warnings(report: dict[str, Any]) -> list[str]:
+    warnings = list(report["damage"])
+    if not report["objects"]:
+        warnings.append("no frame has an object; check the segmentation topic and its format")
+    if frozen := report["work"].get("frozen_frames"):
+        warnings.append(f"the picture stood still in {frozen} frames, which gave unknown; see --frozen-after-s")
+    if report["truth"] and not report["truth"]["frames"]:
+        warnings.append(f"no message on {report['topics']['truth']} has the stamp of a frame")
+    return warnings
 
 
 def _figures(run: dict[str, Any]) -> str:
