@@ -25,7 +25,8 @@ def run_pipeline(
     # A budget that followed this machine's load would make every run differ.
     keywords = keywords | {"adapt_to_load": False}
     ours, evaluation = StampedPipeline(Pipeline(**keywords)), Evaluation(bool(topics.truth))
-    baseline = StampedPipeline(Pipeline(**dict(keywords, reuse=False))) if compare else None
+    without_reuse: dict[str, Any] = keywords | {"reuse": False}
+    baseline = StampedPipeline(Pipeline(**without_reuse)) if compare else None
     baseline_evaluation, agreement, drops = Evaluation(bool(topics.truth)), Agreement(), DropLog()
     intake = Intake(settings, str(topics.image), str(topics.segmentation), drops.add)
     for frame, companions, decode_s in paired_frames(bag, topics, intake):
