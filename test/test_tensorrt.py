@@ -17,7 +17,7 @@ from attr_perception.backends import cuda_runtime, engine_builder, selection, te
 from attr_perception.backends.engine_builder import FP16, FP32, TensorRt, build_engines, load_tensorrt
 from attr_perception.backends.engine_cache import ANY_RTX_GPU, EngineCache, Engines
 from attr_perception.backends.graphs import read_graph
-from attr_perception.backends.model import OBJECTS_GRAPH, SCENE_GRAPH
+from attr_perception.backends.model import OBJECTS_GRAPH, SCENE_GRAPH, Model
 from attr_perception.cli import main
 from attr_perception.errors import InputError
 
