@@ -19,6 +19,7 @@ COMMANDS = {
     "label": ("training.label", "label attributes with a teacher, from text prompts"),
     "generate": ("training.generate.command", "draw synthetic lights and signs to train on"),
     "export": ("training.export", "write a model folder from a training run"),
+    "quantise": ("training.quantise", "add a faster INT8 graph to a model, if it stays accurate"),
     "compile": ("backends.compile", "build TensorRT engines"),
     "benchmark": ("benchmark.command", "measure speed and accuracy beside the alternatives"),
 }

@@ -67,7 +67,7 @@ def object_inputs(
         has_mask = 0 < np.count_nonzero(window) < window.size
         if not has_mask:
             window[:] = 1
-        geometry[index] = (*box_geometry(instance.box, width, height), has_mask)
+        geometry[index] = (*box_geometry(instance.box, width, height), float(has_mask))
     return {"crops": crops, "masks": masks, "geometry": geometry, "category": np.array(categories, np.int32)}
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from pycocotools import mask as coco_mask
 
 from attr_perception.errors import InputError
+from attr_perception.inputs.images import decompress
 from attr_perception.objects import Box, Image, Instance, Mask
 
 
@@ -44,7 +45,7 @@ class Record:
         encoded = self.segmentation
         try:
             if isinstance(encoded, list):
-                polygons = [polygon for polygon in encoded if len(polygon) >= 6]
+                polygons = [[float(number) for number in polygon] for polygon in encoded if len(polygon) >= 6]
                 if not polygons:
                     return np.zeros((height, width), bool)
                 if not all(np.abs(polygon).max() <= 4 * max(height, width) for polygon in polygons):
@@ -53,15 +54,21 @@ class Record:
             elif list(encoded["size"]) != [height, width]:
                 raise ValueError(f"its size is {encoded['size']} and the image's is {[height, width]}")
             elif isinstance(encoded["counts"], list):
+                if sum(encoded["counts"]) != height * width:
+                    raise ValueError("its run lengths do not add up to the image")
                 encoded = coco_mask.frPyObjects(encoded, height, width)
-            return np.asarray(coco_mask.decode(encoded).view(bool))
+            mask = coco_mask.decode(encoded)
+            # pycocotools leaves whatever was in memory after the last run.
+            if np.count_nonzero(mask) != coco_mask.area(encoded):
+                raise ValueError("its run lengths end before the image does")
+            return np.asarray(mask.view(bool))
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f"{self.image}: the mask of object {self.id} cannot be used: {error}") from error
 
 
 def read_image(path: Path) -> Image:
     """RGB pixels. A rotation in the file's EXIF data is applied."""
-    bgr = cv2.imread(str(path)) if path.is_file() else None
-    if bgr is None:
-        raise InputError(f"{path}: " + ("not an image that can be read" if path.exists() else "no such image"))
+    if not path.is_file():
+        raise InputError(f"{path}: no such image")
+    bgr = decompress(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR, str(path))
     return np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), np.uint8)

@@ -12,15 +12,6 @@ from numpy.typing import NDArray
 from attr_perception.objects import Box, Instance
 from attr_perception.training.packing import SURROUNDINGS
 
-PAINTS = {
-    "red": ((0.55, 0.03, 0.03), (0.95, 0.2, 0.18)),
-    "blue": ((0.05, 0.2, 0.55), (0.25, 0.45, 0.95)),
-    "green": ((0.05, 0.4, 0.1), (0.3, 0.75, 0.3)),
-    "yellow": ((0.9, 0.72, 0.03), (1.0, 0.88, 0.25)),
-    "brown": ((0.4, 0.26, 0.14), (0.52, 0.33, 0.22)),
-}
-"""By colour, the range of each channel's reflectance."""
-
 
 @dataclass(frozen=True)
 class Cutout:
@@ -120,23 +111,12 @@ def occlude(cutout: Cutout, occluder: Cutout, rng: Generator) -> tuple[Cutout, s
     size = cutout.mask.shape[::-1]
     cover = cv2.warpAffine(occluder.mask.astype(np.float32), matrix, size)
     visible = cutout.mask * (cover < 0.5)
-    hidden = 1 - np.count_nonzero(visible) / max(np.count_nonzero(cutout.mask), 1)
+    hidden = 1 - int(visible.sum()) / max(int(cutout.mask.sum()), 1)
     if not (0.12 < hidden < 0.4 or 0.58 < hidden < 0.85):
         return None
     rgb = cv2.blendLinear(cv2.warpAffine(occluder.rgb, matrix, size), cutout.rgb, cover, 1 - cover)
     fitted = _fit_box(Cutout(rgb, visible, cutout.box))
     return (fitted, "partial" if hidden < 0.5 else "heavy") if fitted else None
-
-
-def repaint(cutout: Cutout, colour: str, rng: Generator) -> Cutout:
-    """Tint the pale parts of a white or grey object; lamps, glass and tyres keep their look."""
-    assert cutout.mask is not None
-    pixels = cutout.rgb.astype(np.float32)
-    brightest = pixels.max(2)
-    paleness = (3 * pixels.min(2) / (brightest + 1) - 1).clip(0, 1) * (brightest / 70 - 0.3).clip(0, 1)
-    amount = (paleness * cv2.blur(cutout.mask.astype(np.float32), (2, 2)))[..., None]
-    paint = rng.uniform(*np.array(PAINTS[colour]))
-    return replace(cutout, rgb=(pixels * (1 - amount + amount * paint)).astype(np.uint8))
 
 
 def _fit_box(cutout: Cutout) -> Cutout | None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from attr_perception.crops import SCENE_BOXES, Inputs, Preprocessing, box_geometry, object_inputs, scene_layout
-from attr_perception.taxonomy import AttributeSpec, Category, Taxonomy
+from attr_perception.taxonomy import Category, Taxonomy
 from attr_perception.training import augment
 from attr_perception.training.augment import Cutout
 from attr_perception.training.packing import Pack, PackedObject
@@ -19,6 +19,7 @@ from attr_perception.training.recipe import Augmentation
 from attr_perception.training.targets import mirror_order, target_vectors, value_counts
 
 Batch = dict[str, Tensor]
+_OCCLUSION = ("none", "partial", "heavy")
 
 
 class Samples:
@@ -59,8 +60,8 @@ class Samples:
         pack, packed, category = self.entries[index]
         cutout, target = self._cutout(index), self._target(index)
         has_scene = pack.frames[packed.frame].thumbnail is not None
-        if cutout.mask is not None:
-            cutout = self._relabel(cutout, target, category, shares, rng)
+        if cutout.mask is not None and self._occluders and rng.random() < shares.occlude:
+            cutout = self._occlude(cutout, target, category, rng)
         mirror = category.mirrorable and rng.random() < 0.5
         if mirror:
             target = target[:, self._mirror_orders[category.index]]
@@ -84,22 +85,17 @@ class Samples:
                 boxes[..., [0, 2]] = 1 - boxes[..., [2, 0]]
         return sample
 
-    def _relabel(
-        self, cutout: Cutout, target: NDArray[np.float32], category: Category, shares: Augmentation, rng: Generator
-    ) -> Cutout:
-        """The augmentations that change a label, which they write into `target`."""
-        colour, occlusion = category.attributes.get("colour"), category.attributes.get("occlusion")
-        if colour and rng.random() < shares.repaint and _belief(target, colour, ("white", "grey")) > 0.8:
-            paints = [name for name in augment.PAINTS if name in colour.values]
-            paint = paints[rng.integers(len(paints))]
-            cutout = augment.repaint(cutout, paint, rng)
-            _set(target, colour, paint)
-        if occlusion and self._occluders and rng.random() < shares.occlude and _belief(target, occlusion, ("none",)):
-            result = augment.occlude(cutout, self._cutout(_pick(self._occluders, rng)), rng)
-            if result:
-                cutout = result[0]
-                _set(target, occlusion, result[1])
-        return cutout
+    def _occlude(self, cutout: Cutout, target: NDArray[np.float32], category: Category, rng: Generator) -> Cutout:
+        """Hide part of an unoccluded object, and write its new `occlusion` into `target`."""
+        spec = category.attributes.get("occlusion")
+        if not spec or spec.values != _OCCLUSION or not target[0, spec.outputs.start]:
+            return cutout
+        result = augment.occlude(cutout, self._cutout(_pick(self._occluders, rng)), rng)
+        if result is None:
+            return cutout
+        target[:, spec.outputs] = 0
+        target[0, spec.outputs.start + spec.values.index(result[1])] = 1
+        return result[0]
 
     def _cutout(self, index: int) -> Cutout:
         pack, packed, _ = self.entries[index]
@@ -163,11 +159,3 @@ def _move(geometry: NDArray[Any], cutout: Cutout, packed: PackedObject, anywhere
 
 def _pick(indices: list[int], rng: Generator) -> int:
     return indices[rng.integers(len(indices))]
-
-
-def _belief(target: NDArray[np.float32], spec: AttributeSpec, values: tuple[str, ...]) -> float:
-    return float(target[:, spec.outputs].max(0)[[value in values for value in spec.values]].sum())
-
-
-def _set(target: NDArray[np.float32], spec: AttributeSpec, value: str) -> None:
-    target[:, spec.outputs] = [[name == value for name in spec.values], [0] * len(spec.values)]

@@ -17,7 +17,7 @@ from attr_perception.training.batches import Samples, collate
 from attr_perception.training.lighting import relight
 from attr_perception.training.recipe import Augmentation
 
-LEAST_EXAMPLES_TAUGHT = 3
+LEAST_EXAMPLES_TAUGHT = 1
 LEAST_THRESHOLD = 0.6
 _LEAST_EXAMPLES_SCORED = 20
 _TEMPERATURES = (0.5, 5)

@@ -1,5 +1,6 @@
 """The training loop, on Lightning."""
 
+import logging
 import math
 import os
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from torch.utils.data import DataLoader
 
 from attr_perception.errors import InputError
 from attr_perception.networks.building import Network, read_batch
+from attr_perception.networks.gating import resize
 from attr_perception.networks.glidenet import GlideNet
 from attr_perception.training.batches import Batch, Samples, TrainingBatches, collate
 from attr_perception.training.glidenet_objective import GlideNetObjective
@@ -24,6 +26,8 @@ from attr_perception.training.runs import Run
 from attr_perception.training.vadn_objective import VadnObjective
 
 _WARM_UP = 0.03
+
+logger = logging.getLogger(__name__)
 
 
 class Training(lightning.LightningModule):
@@ -46,6 +50,9 @@ class Training(lightning.LightningModule):
 
     def steps(self, epochs: float, world_size: int) -> int:
         return math.ceil(epochs * len(self.samples) / (self.recipe.batch_size * world_size))
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        logger.info("Resuming from step %d", checkpoint["global_step"])
 
     def on_fit_start(self) -> None:
         self.objective.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -71,12 +78,7 @@ class Training(lightning.LightningModule):
         if self.recipe.augment.enabled:
             batch |= {"crops": relight(batch["crops"]), "image": relight(batch["image"])}
         if self.teacher and stage == 2:
-            teacher, categories = self.teacher
-            rows = torch.isin(batch["category"], categories.to(self.device)).nonzero()[:, 0]
-            if len(rows):
-                with torch.no_grad():
-                    logits = read_batch(teacher, {name: tensor[rows] for name, tensor in batch.items()})
-                batch |= {"taught": rows, "teacher_logits": logits.float()}
+            batch |= _teach(*self.teacher, batch)
         loss: Tensor = self.objective(batch, stage)
         self.log(f"loss/stage{stage}", loss, prog_bar=True)
         return loss
@@ -146,7 +148,7 @@ def fit(
     devices: int = 1,
     nodes: int = 1,
     workers: int | None = None,
-    precision: str | None = None,
+    precision: Any = None,
 ) -> None:
     """Train, from the run's checkpoint if it has one, and store the result in the run."""
     recipe = run.recipe
@@ -178,9 +180,8 @@ def fit(
         callbacks=[checkpoint, _StepBar(refresh_rate=20 if on_gpu else 1)],
         enable_model_summary=False,
     )
-    val_batches: Any = DataLoader(
-        range(len(val)), 256, collate_fn=lambda rows: collate([val.plain(row) for row in rows])
-    )  # type: ignore[arg-type]
+    rows: Any = range(len(val))
+    val_batches = DataLoader(rows, 256, collate_fn=lambda batch: collate([val.plain(row) for row in batch]))
     resume_from = run.checkpoint if run.checkpoint.exists() else None
     trainer.fit(training, val_dataloaders=val_batches, ckpt_path=resume_from, weights_only=True)
     if trainer.global_step < total:
@@ -202,6 +203,17 @@ def _load_teacher(run: Run, student: Network) -> tuple[Network, Tensor]:
     if missing := [name for name in names if name not in run.taxonomy.categories]:
         raise InputError(f"teacher.categories: {', '.join(missing)} is not in the taxonomy")
     return teacher, torch.tensor([run.taxonomy.categories[name].index for name in names], dtype=torch.int32)
+
+
+@torch.no_grad()
+def _teach(teacher: Network, categories: Tensor, batch: Batch) -> Batch:
+    rows = torch.isin(batch["category"], categories.to(batch["category"].device)).nonzero()[:, 0]
+    if not len(rows):
+        return {}
+    inputs = {name: tensor[rows] for name, tensor in batch.items()}
+    scenes = resize(inputs["image"].float().permute(0, 3, 1, 2), teacher.preprocessing.scene_size)
+    logits = read_batch(teacher, inputs | {"image": scenes.permute(0, 2, 3, 1)})
+    return {"taught": rows, "teacher_logits": logits.float()}
 
 
 def _use_one_thread(_: int) -> None:

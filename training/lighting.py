@@ -16,12 +16,12 @@ def relight(pixels: Tensor) -> Tensor:
         )
         return (logarithm * (torch.rand_like(logarithm[..., :1]) < share)).exp()
 
-    image = (pixels.float() / 255) ** factor(0.6, 1.6, 0.6)
+    image = (pixels.float() / 255) ** factor(0.55, 1.35, 0.6)
     grey = image.mean(3, keepdim=True)
     image = grey + (image - grey) * factor(0.55, 1.5, 0.6)
     level = grey.mean((1, 2), keepdim=True)
     image = level + (image - level) * factor(0.55, 1.25, 0.5)
-    image = image * factor(0.65, 1.4, 0.7) * factor(0.3, 0.8, 0.12) * factor(0.9, 1.1, 0.6, channels=3)
+    image = image * factor(0.7, 1.4, 0.7) * factor(0.35, 0.8, 0.08) * factor(0.9, 1.1, 0.6, channels=3)
     image = image + torch.randn_like(image) * (factor(1, 1.03, 0.3) - 1)
     # Black marks what lies outside the frame, and stays black.
     return 255 * image.clamp(0, 1) * (pixels.amax(3, keepdim=True) > 0)

@@ -72,8 +72,6 @@ class Augmentation(_Section):
     drop_scene: Share = 0.5
     occlude: Share = 0
     """Paste another object in front, and set `occlusion` to `partial` or `heavy`."""
-    repaint: Share = 0
-    """Paint an object whose `colour` is white or grey in another colour."""
 
 
 class Teacher(_Section):

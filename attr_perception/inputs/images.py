@@ -116,12 +116,15 @@ def _compressed_camera(message: Any) -> Image:
 
 
 def _decompress(message: Any, flags: int) -> NDArray[Any]:
-    data = np.frombuffer(message.data, np.uint8)
-    damaged = f"the {len(data)} bytes of a '{message.format}' image are not a whole JPEG, PNG, TIFF or WebP picture"
+    return decompress(np.frombuffer(message.data, np.uint8), flags, f"a '{message.format}' image")
+
+
+def decompress(data: NDArray[np.uint8], flags: int, source: str) -> NDArray[Any]:
+    damaged = f"the {len(data)} bytes of {source} are not a whole JPEG, PNG, TIFF, WebP, BMP or PPM picture"
     stream = io.BytesIO(data.data)
     try:
         # The header alone, so that an oversized picture is refused before it takes memory.
-        picture = PillowImage.open(stream, formats=("JPEG", "PNG", "TIFF", "WEBP"))
+        picture = PillowImage.open(stream, formats=("JPEG", "PNG", "TIFF", "WEBP", "BMP", "PPM"))
     except (OSError, ValueError, PillowImage.DecompressionBombError) as error:
         raise InputError(damaged) from error
     require_size(*picture.size)

@@ -1,0 +1,32 @@
+# The default model. Train street_teacher.yaml first, with --out $DERIVED/teacher.
+# docs/model-card.md says what $STREET and $DERIVED hold.
+taxonomy: ../../config/street.yaml
+network: {name: glidenet, preset: realtime}
+teacher: {run: $DERIVED/teacher, categories: [vehicle, two_wheeler, pedestrian], weight: 2}
+train:
+  - {path: $DERIVED/labelled/kitti_train.json, weight: 10}
+  - {path: $DERIVED/labelled/nuimages_train.json, weight: 10}
+  - {path: $DERIVED/labelled/vtid2_train.json, weight: 3}
+  - {path: $DERIVED/labelled/tiny_vehicles_train.json, weight: 2}
+  - {path: $DERIVED/repainted/train.json, weight: 2}
+  - {path: $STREET/pa100k/train.json, weight: 8}
+  - {path: $STREET/gtsrb/train.json, weight: 2.5}
+  - {path: $STREET/gtsdb/train.json, weight: 4}
+  - {path: $STREET/lights/train.json, weight: 4}
+  - {path: $DERIVED/generated/train.json, weight: 0.6}
+val:
+  - {path: $DERIVED/labelled/kitti_val.json}
+  - {path: $STREET/vtid2/val.json}
+  - {path: $STREET/pa100k/val.json}
+  - {path: $STREET/gtsrb/val.json}
+  - {path: $STREET/gtsdb/val.json}
+  - {path: $STREET/lights/val.json}
+  - {path: $DERIVED/generated_val/train.json}
+augment: {occlude: 0.25}
+stage1_epochs: 1
+epochs: 30
+batch_size: 384
+learning_rate: 0.002
+balance: 0.7
+checkpoint_steps: 2000
+licence: For research and evaluation only, since the training data includes CC BY-NC-SA sets; see docs/model-card.md
