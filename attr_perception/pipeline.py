@@ -158,11 +158,13 @@ class Pipeline:
         # A scene is kept only once it has worked: it may be what made the network fail.
         if not frame.statistics.non_finite:
             self._scene = scene
-        for (position, subject), reading in zip(subjects.items(), readings, strict=True):
+        for rank, ((position, subject), reading) in enumerate(zip(subjects.items(), readings, strict=True)):
             instance = frame.instances[position]
             weight = quality(frame.rgb, instance, subject.view)
             subject.belief.add(reading, stamp, weight, self._legibility(frame, instance))
-            subject.waiting_since, subject.view_when_read = stamp, subject.view if reading else None
+            subject.mark_read(stamp, phase=rank / len(readings))
+            if not reading:
+                subject.view_when_read = None
 
     def _read_all(self, frame: _Frame) -> list[Probabilities]:
         return self._read(frame, Scene(frame.rgb, frame.instances, self.model), frame.taught) if frame.taught else []

@@ -11,8 +11,8 @@ from attr_perception.views import View
 CPU_PIXELS_PER_SECOND = 400 * 96**2
 """Crop pixels that one core reads in about a third of a second, with the default model."""
 GPU_SPEEDUP = 16
-SURE_PATIENCE = 2.0
-"""An object whose attributes are all known waits this many `refresh_s`, if it does not change."""
+UNSURE_PATIENCE = 0.7
+"""An object with an `unknown` attribute waits this share of `refresh_s`."""
 _OVERLOADED_FRAMES = 3
 _TARGET_LOAD = 0.7
 
@@ -27,12 +27,17 @@ class Subject:
     """When it was last read; before that, when it appeared."""
     view_when_read: View | None = None
 
+    def mark_read(self, stamp: float, phase: float) -> None:
+        """`phase`, from 0 to 1, brings the second reading forward, so that a crowd does not fall due all at once."""
+        head_start = phase * self.belief.policy.refresh_s if self.view_when_read is None else 0
+        self.waiting_since, self.view_when_read = stamp - head_start, self.view
+
     def urgency(self, stamp: float) -> float:
         """From 1 up it is due. Waiting, change and doubt all add to it."""
         if self.view_when_read is None:
             return math.inf
         policy = self.belief.policy
-        patience = policy.refresh_s * (SURE_PATIENCE if self.belief.is_sure else 1)
+        patience = policy.refresh_s * (1 if self.belief.is_sure else UNSURE_PATIENCE)
         # Half the age leaves a due object time to wait for its turn.
         waited = (stamp - self.waiting_since) / min(patience, policy.max_age_s / 2)
         return waited + self.view.change_from(self.view_when_read) ** 2
@@ -48,9 +53,8 @@ def choose(subjects: Sequence[Subject], stamp: float, budget: int, must_answer: 
             required.append(position)
         elif (urgency := subject.urgency(stamp)) >= 1:
             due.append((-urgency, -subject.view.log_size, position))
-    # However many lights and newcomers there are, a share of the budget goes to those who have waited longest.
-    reserved = math.ceil(budget / 4)
-    room = max(budget - len(required), reserved)
+    # Lights take no more than half of the budget from the others, and a quarter goes to those who waited longest.
+    room, reserved = max(budget - len(required), math.ceil(budget / 2)), math.ceil(budget / 4)
     ranked = [position for _, _, position in sorted(due)]
     if len(ranked) > room:
         longest = sorted(ranked, key=lambda position: subjects[position].waiting_since)[:reserved]

@@ -24,7 +24,7 @@ class Settings:
     """Each field has the type of its default, and in its metadata a `description` and a `range` (or None)."""
 
     model: str = setting(DEFAULT_MODEL, "a shipped model (glidenet, vadn) or a model folder")
-    backend: str = setting("auto", "auto (the fastest that works), onnxruntime, tensorrt or torch")
+    backend: str = setting("auto", "auto (the fastest that works), onnxruntime, onnxruntime_int8, tensorrt or torch")
     engine_dir: str = setting("", "the folder of TensorRT engines; empty: the user's cache")
     threads: int = setting(1, "CPU threads for the network", (1, 256))
     min_confidence: float = setting(

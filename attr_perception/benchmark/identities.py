@@ -1,0 +1,121 @@
+"""Trackers on the KITTI MOTS masks, with the true ids hidden from them."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from attr_perception.benchmark.tables import print_table
+from attr_perception.convert.kitti import kitti_sequences, read_kitti
+from attr_perception.objects import Instance
+from attr_perception.scoring import Identity
+from attr_perception.tracking import Tracker
+from attr_perception.views import boxes_of, silhouettes_of
+
+TUNED_ON = ("0001", "0004", "0009", "0011", "0015", "0017")
+_LABELS = ("car", "pedestrian")
+
+Step = Callable[[list[Instance], float], list[int | None]]
+
+
+class Sequence(NamedTuple):
+    name: str
+    size: tuple[int, int]
+    frames: list[tuple[float, list[Instance]]]
+
+
+class Score(NamedTuple):
+    accuracy: float | None
+    switches: int
+    handovers: int
+    """Times that an id passed from one object to another."""
+    ms_per_frame: float
+
+
+def load_sequence(root: Path, name: str) -> Sequence:
+    frames = list(read_kitti(root, name, with_images=False))
+    return Sequence(name, frames[0].size, [(frame.stamp_ns / 1e9, frame.instances()) for frame in frames])
+
+
+def ours(size: tuple[int, int], with_masks: bool = True) -> Step:
+    tracker = Tracker()
+    tracker.reset(*size)
+
+    def step(instances: list[Instance], stamp: float) -> list[int | None]:
+        seen = instances if with_masks else [Instance(instance.label, instance.box) for instance in instances]
+        categories = [_LABELS.index(instance.label) for instance in seen]
+        return [*tracker.update(boxes_of(seen), silhouettes_of(seen), categories, stamp)]
+
+    return step
+
+
+def roboflow(size: tuple[int, int], name: str) -> Step:
+    """One tracker for each class, set to give ids as early as it can."""
+    import supervision
+    import trackers
+
+    by_label = {label: getattr(trackers, name)(frame_rate=10, **_ROBOFLOW[name]) for label in _LABELS}
+
+    def step(instances: list[Instance], stamp: float) -> list[int | None]:
+        ids: list[int | None] = [None] * len(instances)
+        for number, (label, tracker) in enumerate(by_label.items()):
+            places = [place for place, instance in enumerate(instances) if instance.label == label]
+            boxes = boxes_of([instances[place] for place in places])
+            found = tracker.update(
+                supervision.Detections(boxes, confidence=np.ones(len(places)), data={"place": np.array(places)})
+            )
+            for place, track_id in zip(found.data.get("place", ()), found.tracker_id, strict=True):
+                ids[place] = None if track_id < 0 else int(track_id) * len(_LABELS) + number
+        return ids
+
+    return step
+
+
+_ROBOFLOW: dict[str, dict[str, Any]] = {
+    "ByteTrackTracker": {"minimum_consecutive_frames": 1},
+    "CBIoUTracker": {"minimum_consecutive_frames": 1},
+}
+
+
+def score(start: Callable[[tuple[int, int]], Step], sequences: list[Sequence], missing: float = 0) -> Score:
+    identity, handovers, seconds = Identity(), 0, 0.0
+    for sequence in sequences:
+        step, random = start(sequence.size), np.random.default_rng(0)
+        owners: dict[int, int] = {}
+        for stamp, instances in sequence.frames:
+            # The files list objects by id, so even their order must be hidden.
+            seen = [instances[index] for index in random.permutation(len(instances)) if random.random() >= missing]
+            hidden = [Instance(instance.label, instance.box, instance.mask) for instance in seen]
+            before = time.process_time()
+            ids = step(hidden, stamp)
+            seconds += time.process_time() - before
+            for instance, track_id in zip(seen, ids, strict=True):
+                true_id = instance.instance_id
+                identity.add((sequence.name, true_id), None if track_id is None else (sequence.name, track_id))
+                if track_id is not None:
+                    handovers += owners.get(track_id, true_id) != true_id
+                    owners[track_id] = true_id
+    frames = sum(len(sequence.frames) for sequence in sequences)
+    return Score(identity.accuracy(), identity.switches, handovers, seconds / frames * 1e3)
+
+
+def report_trackers(root: Path) -> None:
+    sequences = [load_sequence(root, name) for name in kitti_sequences(root, with_images=False)]
+    held_out = [sequence for sequence in sequences if sequence.name not in TUNED_ON]
+    contenders: dict[str, Any] = {"ours": ours, "ours, boxes alone": partial(ours, with_masks=False)}
+    if find_spec("trackers"):
+        contenders |= {name.removesuffix("Tracker"): partial(roboflow, name=name) for name in _ROBOFLOW}
+    cases = [(f"all {len(sequences)}", sequences, 0.0), ("all, 10% missing", sequences, 0.1)]
+    cases += [(f"the {len(held_out)} not tuned on", held_out, 0.0)] if held_out else []
+    rows = [
+        [case, name, *score(start, some, missing)]
+        for case, some, missing in cases
+        for name, start in contenders.items()
+    ]
+    print_table(
+        "Tracking", ["Sequences", "Tracker", "Identity accuracy", "Switches", "Handovers", "CPU ms a frame"], rows
+    )

@@ -1,0 +1,108 @@
+"""Time, memory and accuracy of a contender on a scene."""
+
+import multiprocessing
+import resource
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+import cv2
+import numpy as np
+
+from attr_perception.benchmark.scenes import Scene, Shot
+from attr_perception.inputs.results import ONE_OF, Result
+from attr_perception.objects import Attribute, Image, Instance, ObjectAttributes
+from attr_perception.pipeline import Pipeline
+from attr_perception.replay.tally import Tally
+from attr_perception.replay.truth import TruthScores
+
+T = TypeVar("T")
+
+
+class Contender(Protocol):
+    def process(self, rgb: Image, instances: list[Instance], stamp: float) -> list[ObjectAttributes]: ...
+
+
+@dataclass
+class Timing:
+    """Each list has an entry per frame."""
+
+    wall_ms: list[float] = field(default_factory=list)
+    cpu_ms: list[float] = field(default_factory=list)
+    objects: list[int] = field(default_factory=list)
+    read: list[int] = field(default_factory=list)
+    stale: list[int] = field(default_factory=list)
+    network_ms: list[float] = field(default_factory=list)
+    oldest_s: float = 0
+    memory_mb: float = 0
+
+    def percentile(self, rank: float) -> float:
+        return float(np.percentile(self.wall_ms, rank))
+
+
+def isolated(function: Callable[..., T], *arguments: Any) -> T:
+    """Call it in a process of its own, so that no contender pays for another's memory or threads."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def time_scenes(make: Callable[[], Contender], scenes: Sequence[Scene], frames: int | None = None) -> list[Timing]:
+    cv2.setNumThreads(1)
+    return [_time_scene(make(), scene, frames) for scene in scenes]
+
+
+def _time_scene(contender: Contender, scene: Scene, frames: int | None) -> Timing:
+    first = next(scene.shots())
+    # The warm-up is long before the scene, so that nothing of it is reused.
+    contender.process(first.rgb[::-1].copy(), first.instances[:2], first.stamp - 3600)
+    timing = Timing()
+    for shot in islice(scene.shots(), frames):
+        wall, cpu = time.perf_counter(), time.process_time()
+        results = contender.process(shot.rgb, shot.instances, shot.stamp)
+        timing.wall_ms.append((time.perf_counter() - wall) * 1e3)
+        timing.cpu_ms.append((time.process_time() - cpu) * 1e3)
+        timing.objects.append(len(shot.instances))
+        if isinstance(contender, Pipeline):
+            statistics = contender.statistics
+            timing.read.append(statistics.read)
+            timing.stale.append(statistics.stale)
+            timing.network_ms.append((statistics.seconds["scene"] + statistics.seconds["network"]) * 1e3)
+            ages = [shot.stamp - attribute.stamp for result in results for attribute in result.attributes.values()]
+            timing.oldest_s = max([timing.oldest_s, *ages])
+        timing.memory_mb = max(timing.memory_mb, _resident_mb())
+    return timing
+
+
+def _resident_mb() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 2**20
+
+
+def score_scenes(make: Callable[[], Contender], scenes: Sequence[Scene]) -> dict[str, Any]:
+    """The summary of TruthScores over all scenes, and their `flips`."""
+    scores, published, flips = TruthScores(), set(), 0
+    for scene in scenes:
+        contender, tally = make(), Tally()
+        for shot in scene.shots():
+            result = Result(round(shot.stamp * 1e9), contender.process(shot.rgb, shot.instances, shot.stamp), 0)
+            tally.add(result)
+            scores.add(result, result._replace(objects=_truth(shot, result.objects)))
+        published |= set(tally.published)
+        flips += sum(entry["flips"] for entry in tally.summary()["attributes"].values())
+    return scores.summary(published) | {"flips": flips}
+
+
+def _truth(shot: Shot, results: list[ObjectAttributes]) -> list[ObjectAttributes]:
+    return [
+        ObjectAttributes(
+            instance.instance_id,
+            instance.instance_id,
+            result.category,
+            result.box,
+            {name: Attribute(ONE_OF.join(values), 1.0, shot.stamp) for name, values in labels.items()},
+        )
+        for instance, labels, result in zip(shot.instances, shot.labels, results, strict=True)
+    ]

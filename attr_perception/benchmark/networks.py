@@ -1,0 +1,101 @@
+"""The benchmark's networks. Their weights are random, which does not change their speed."""
+
+import logging
+import warnings
+from pathlib import Path
+
+import numpy as np
+import timm
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from attr_perception.backends.model import Model
+from attr_perception.backends.parity import probe_inputs
+from attr_perception.backends.selection import open_backend
+from attr_perception.benchmark.peers import CLASSIFIER_CROP
+from attr_perception.crops import Inputs, object_inputs, scene_inputs
+from attr_perception.networks.building import build_network, load_network
+from attr_perception.networks.gating import resize
+from attr_perception.networks.glidenet import GlideNet
+from attr_perception.networks.layers import Normalise
+from attr_perception.objects import Image, Instance, ObjectAttributes
+from attr_perception.training.export import write_model
+
+
+def write_classifier(path: Path, model: str) -> None:
+    classes = Model.load(model).taxonomy.width
+    network = nn.Sequential(Normalise(), timm.create_model("mobilenetv4_conv_small", num_classes=classes)).eval()
+    crops = torch.zeros((2, CLASSIFIER_CROP, CLASSIFIER_CROP, 3), dtype=torch.uint8)
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        shapes = ({0: torch.export.Dim("objects")},)
+        torch.onnx.export(
+            network, (crops,), path, input_names=["crops"], dynamic_shapes=shapes, dynamo=True, verbose=False
+        )
+
+
+def write_paper_model(folder: Path, model: str) -> None:
+    """GlideNet's `paper` configuration for the taxonomy of `model`."""
+    torch.manual_seed(0)
+    taxonomy = Model.load(model).taxonomy
+    write_model(build_network({"name": "glidenet", "preset": "paper"}, taxonomy, pretrained=False), taxonomy, folder)
+
+
+class _UpsampledPooling(nn.Module):
+    """Equation 9 as it is written: every level is resized to the gate's size."""
+
+    def __init__(self, level_sizes: list[int]) -> None:
+        super().__init__()
+        self.level_sizes = level_sizes
+
+    def forward(self, features: Tensor, gate: Tensor, shared: bool = False) -> Tensor:
+        levels = features.split([size**2 for size in self.level_sizes], 2)
+        gated = [
+            resize(level.unflatten(2, (size, size)), gate.shape[-1]) * gate[:, index, None]
+            for index, (level, size) in enumerate(zip(levels, self.level_sizes, strict=True))
+        ]
+        return torch.stack(gated).mean((3, 4)).sum(0)
+
+
+class PublishedGlideNet:
+    """PyTorch, and the whole network, scene included, once per object."""
+
+    def __init__(self, folder: Path, threads: int) -> None:
+        torch.set_num_threads(threads)
+        self.model = Model.load(folder)
+        network = load_network(self.model)
+        assert isinstance(network, GlideNet)
+        for name, extractor in network.extractors.items():
+            network.pooling[name] = _UpsampledPooling(extractor.level_sizes)
+        self._network = network
+
+    def process(self, rgb: Image, instances: list[Instance], stamp: float) -> list[ObjectAttributes]:
+        """Publishes nothing: only its time counts."""
+        preprocessing, boxes = self.model.preprocessing, [instance.box for instance in instances]
+        for instance in instances:
+            if category := self.model.taxonomy.category_of(instance.label):
+                objects = object_inputs(rgb, [instance], [category.index], preprocessing)
+                self.logits(scene_inputs(rgb, boxes, preprocessing), objects)
+        return []
+
+    @torch.inference_mode()
+    def logits(self, scene: Inputs, objects: Inputs) -> NDArray[np.float32]:
+        features = self._network.scene(**{name: torch.from_numpy(array) for name, array in scene.items()})
+        tensors = {name: torch.from_numpy(array) for name, array in objects.items()}
+        return np.asarray(self._network.objects(**tensors, **features))
+
+
+def compare_paths(folder: Path, threads: int) -> tuple[float, float]:
+    """The largest difference in any logit between the published and the optimised path on the same objects,
+    and, for scale, between different objects of one category."""
+    published = PublishedGlideNet(folder, threads)
+    model, backend = published.model, open_backend(published.model, "onnxruntime", threads)
+    scene, objects = probe_inputs(model, count=4)
+    objects["category"][:] = objects["category"][0]
+    backend.set_scene(scene)
+    ours = backend.read_objects(objects)
+    rows = [{name: array[row : row + 1] for name, array in objects.items()} for row in range(len(ours))]
+    theirs = np.concatenate([published.logits(scene, row) for row in rows])
+    return float(np.abs(ours - theirs).max()), float(np.ptp(ours, axis=0).max())

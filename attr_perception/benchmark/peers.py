@@ -1,0 +1,80 @@
+"""What people use today: a crop classifier on every object, and DeepStream's rule for reusing a result."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from attr_perception.motion import areas
+from attr_perception.objects import UNKNOWN, Image, Instance, ObjectAttributes
+from attr_perception.pipeline import Pipeline
+from attr_perception.tracking import Tracker
+from attr_perception.views import boxes_of, silhouettes_of
+
+CLASSIFIER_CROP = 128
+DEEPSTREAM_GROWTH = 1.2
+
+
+class CropClassifier:
+    """Batches of the size that is fastest on this machine; normalisation is inside the graph."""
+
+    def __init__(self, graph: Path, threads: int) -> None:
+        import onnxruntime  # after the pipeline's import, which turns its telemetry off
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        self._batch = min((1, 2, 4, 8, 16), key=self._seconds_per_crop)
+
+    def process(self, rgb: Image, instances: list[Instance], stamp: float) -> list[ObjectAttributes]:
+        """Publishes nothing: its weights are random, so only its time counts."""
+        regions = [rgb[y0:y1, x0:x1] for x0, y0, x1, y1 in boxes_of(instances).astype(int) + np.array([0, 0, 1, 1])]
+        for start in range(0, len(regions), self._batch):
+            crops = [cv2.resize(region, (CLASSIFIER_CROP,) * 2) for region in regions[start : start + self._batch]]
+            self._session.run(None, {"crops": np.stack(crops)})
+        return []
+
+    def _seconds_per_crop(self, batch: int) -> float:
+        crops, times = np.zeros((batch, CLASSIFIER_CROP, CLASSIFIER_CROP, 3), np.uint8), []
+        for _ in range(8):
+            start = time.process_time()
+            self._session.run(None, {"crops": crops})
+            times.append(time.process_time() - start)
+        return min(times) / batch
+
+
+class DeepStreamRule:
+    """Our model and tracker. A track is read when new, when its box has grown by a fifth, and while it has no value."""
+
+    def __init__(self, **settings: Any) -> None:
+        self._pipeline = Pipeline(**settings)
+        self._tracker = Tracker()
+        self._shape: tuple[int, ...] = ()
+        self._cache: dict[int, tuple[float, ObjectAttributes]] = {}
+
+    def process(self, rgb: Image, instances: list[Instance], stamp: float) -> list[ObjectAttributes]:
+        if rgb.shape != self._shape:
+            self._shape = rgb.shape
+            self._tracker.reset(rgb.shape[0], rgb.shape[1])
+        categories = [self._pipeline.model.taxonomy.category_of(instance.label) for instance in instances]
+        boxes, kinds = boxes_of(instances), [category.index + 1 if category else 0 for category in categories]
+        ids = self._tracker.update(boxes, silhouettes_of(instances), kinds, stamp)
+        area = areas(boxes)[:, 0].tolist()
+        due = [position for position, track_id in enumerate(ids) if self._is_due(track_id, area[position])]
+        for position, result in zip(due, self._pipeline.predict(rgb, [instances[at] for at in due]), strict=True):
+            self._cache[ids[position]] = (area[position], result)
+        return [
+            replace(self._cache[track_id][1], track_id=track_id, box=instance.box)
+            for track_id, instance in zip(ids, instances, strict=True)
+        ]
+
+    def _is_due(self, track_id: int, area: float) -> bool:
+        if track_id not in self._cache:
+            return True
+        area_when_read, result = self._cache[track_id]
+        values = {attribute.value for attribute in result.attributes.values()}
+        return area > DEEPSTREAM_GROWTH * area_when_read or values == {UNKNOWN}

@@ -1,0 +1,127 @@
+"""Six ways to get attributes, timed on the same frames."""
+
+import logging
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from attr_perception.backends.onnx_runtime import FP32_NAME
+from attr_perception.benchmark.measuring import Contender, Timing, isolated, time_scenes
+from attr_perception.benchmark.peers import CropClassifier, DeepStreamRule
+from attr_perception.benchmark.scenes import Scene
+from attr_perception.benchmark.tables import print_table
+from attr_perception.pipeline import Pipeline
+from attr_perception.settings import Settings
+
+PAPER, PAPER_OPTIMISED = "(a) paper, as published", "(b) paper, optimised"
+CLASSIFIER, DEEPSTREAM = "(c) crop classifier", "(d) DeepStream's rule"
+EVERY_FRAME, SHIPPED = "(e) every frame", "(f) as shipped"
+PAPER_FRAMES = 2
+_PAPER_SCENES = ("KITTI 0000", "1080p, 1", "1080p, 15")
+
+logger = logging.getLogger(__name__)
+
+
+def with_our_model(settings: dict[str, Any]) -> dict[str, Callable[[], Contender]]:
+    return {
+        DEEPSTREAM: partial(DeepStreamRule, **settings),
+        EVERY_FRAME: partial(Pipeline, **settings | {"reuse": False}),
+        SHIPPED: partial(Pipeline, **settings),
+    }
+
+
+def with_torch(name: str, *arguments: Any) -> Any:
+    """Call a member of benchmark.networks. Only the processes that need torch import it."""
+    from attr_perception.benchmark import networks
+
+    return getattr(networks, name)(*arguments)
+
+
+def report_speed(scenes: list[Scene], settings: dict[str, Any], folder: Path, with_paper: bool) -> None:
+    chosen = Settings.from_keywords(**settings)
+    timings: dict[str, dict[str, Timing]] = {scene.name: {} for scene in scenes}
+
+    def measure(name: str, make: Callable[[], Contender], some: list[Scene], frames: int | None = None) -> None:
+        logger.info("timing %s", name)
+        for scene, timing in zip(some, isolated(time_scenes, make, some, frames), strict=True):
+            timings[scene.name][name] = timing
+
+    has_torch = all(map(find_spec, ("torch", "timm", "onnxscript")))
+    if not has_torch:
+        print("\n(a), (b) and (c) are left out: building them needs the `train` extra.")
+    if has_torch and with_paper:
+        paper, small = folder / "paper", [scene for scene in scenes if scene.name in _PAPER_SCENES]
+        isolated(with_torch, "write_paper_model", paper, chosen.model)
+        measure(PAPER, partial(with_torch, "PublishedGlideNet", paper, chosen.threads), small, PAPER_FRAMES)
+        measure(
+            PAPER_OPTIMISED,
+            partial(Pipeline, **settings | {"model": paper, "backend": FP32_NAME, "reuse": False}),
+            small,
+            PAPER_FRAMES,
+        )
+        same, different = isolated(with_torch, "compare_paths", paper, chosen.threads)
+        print(f"\n(a) and (b) differ by at most {same:.1e} in a logit; different objects by {different:.1e}.")
+    if has_torch:
+        isolated(with_torch, "write_classifier", folder / "classifier.onnx", chosen.model)
+        measure(CLASSIFIER, partial(CropClassifier, folder / "classifier.onnx", chosen.threads), scenes)
+    for name, make in with_our_model(settings).items():
+        measure(name, make, scenes)
+    print(f"\n(d), (e) and (f) run under {chosen.backend}; the others in FP32.")
+    _print_timings(timings)
+    _print_ratios(timings)
+    print(f"\nFrom starting Python to a ready Pipeline: {_start_up_s(settings):.2f} s.")
+
+
+def _print_timings(timings: dict[str, dict[str, Timing]]) -> None:
+    header = ["Scene", "Contender", "Frames", "Objects", "Read", "Mean", "p50", "p95", "p99", "CPU", "Memory, MB"]
+    rows = [
+        [
+            *(scene, name, len(timing.wall_ms), fmean(timing.objects), fmean(timing.read) if timing.read else None),
+            *(fmean(timing.wall_ms), *map(timing.percentile, (50, 95, 99))),
+            *(fmean(timing.cpu_ms), timing.memory_mb),
+        ]
+        for scene, by_contender in timings.items()
+        for name, timing in by_contender.items()
+    ]
+    print_table("Milliseconds a frame", header, rows)
+
+
+def _print_ratios(timings: dict[str, dict[str, Timing]]) -> None:
+    rows = []
+    for scene, by_contender in timings.items():
+        ours, paper, peer = by_contender[SHIPPED], by_contender.get(PAPER), by_contender.get(CLASSIFIER)
+        # The paper's few frames are compared with ours only where every frame has as many objects.
+        is_steady = len(set(ours.objects)) == 1
+        settled = slice(len(ours.stale) // 2, None)
+        rows.append(
+            [
+                scene,
+                fmean(paper.wall_ms) / fmean(by_contender[PAPER_OPTIMISED].wall_ms) if paper else None,
+                fmean(paper.wall_ms) / fmean(ours.wall_ms) if paper and is_steady else None,
+                fmean(ours.cpu_ms) / fmean(peer.cpu_ms) if peer else None,
+                sum(ours.stale[settled]) / max(sum(ours.objects[settled]), 1),
+                ours.oldest_s,
+            ]
+        )
+    header = [
+        "Scene",
+        "Time (a) / (b)",
+        "Time (a) / (f)",
+        "CPU (f) / (c)",
+        "Stale, second half (f)",
+        "Oldest result (f), s",
+    ]
+    print_table("Ratios", header, rows)
+
+
+def _start_up_s(settings: dict[str, Any]) -> float:
+    script = f"from attr_perception.pipeline import Pipeline; Pipeline(**{settings!r})"
+    start = time.perf_counter()
+    subprocess.run([sys.executable, "-c", script], check=True)
+    return time.perf_counter() - start
