@@ -27,13 +27,13 @@ MOST_GROWTH, SLOWEST_RECOVERY_S = 0.05, 1.0
 class Soak:
     def __init__(self, running: Trial) -> None:
         self.running = running
-        self.publisher = self._connect()
         self.images = 0
         self.memory_mb: list[float] = []
         self.faults: list[tuple[str, float]] = []
         # Every third frame, round and round: cars come and go, and all jump at the seam.
         streets = Street(1280, 720), Street(960, 540)
         self._clips = [[frame_messages(0, *street.frame(0.15 * step)) for step in range(80)] for street in streets]
+        self.publisher = self._connect()
 
     def run(self, frames: int) -> None:
         for message in paced(self._messages(frames)):
@@ -52,12 +52,11 @@ class Soak:
         faults, stamp_ns = itertools.cycle(FAULTS), NS
         for number in trange(frames, unit=" frames", disable=None):
             fault = next(faults) if number % FRAMES_PER_FAULT == FRAMES_PER_FAULT // 2 else None
-            if fault:
-                self.memory_mb.append(self.running.memory_mb())
             if fault == "publisher restart":
                 self.publisher.flush()
                 self.publisher.close()
             if fault:
+                self.memory_mb.append(self.running.memory_mb())
                 self.faults.append((fault, time.perf_counter()))
             if fault == "publisher restart":
                 self.publisher = self._connect()

@@ -17,6 +17,12 @@
   </transport_descriptors>
   <participant profile_name="large_images" is_default_profile="true">
     <rtps>
+      <!-- A restarted publisher that misses an announcement waits for the next: by default for 3 s. -->
+      <builtin>
+        <discovery_config>
+          <leaseAnnouncement><sec>0</sec><nanosec>200000000</nanosec></leaseAnnouncement>
+        </discovery_config>
+      </builtin>
       <userTransports>
         <transport_id>large_segment</transport_id>
         <transport_id>udp</transport_id>

@@ -87,7 +87,9 @@ class Client(ExitStack):
         context = rclpy.Context()
         context.init(args=[])
         self.callback(context.try_shutdown)
-        self.node = rclpy.create_node("attr_perception_client", namespace=namespace, context=context)
+        self.node = rclpy.create_node(
+            "attr_perception_client", namespace=namespace, context=context, enable_rosout=False
+        )
         self.callback(self.node.destroy_node)
         self.answers: list[Message] = []
         self.status: Any = None

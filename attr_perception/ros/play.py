@@ -15,7 +15,7 @@ from attr_perception.inputs.settings import InputSettings
 from attr_perception.inputs.stamps import NS
 from attr_perception.replay.bags import Bag
 from attr_perception.replay.messages import typestore
-from attr_perception.replay.topics import Topics, choose_topics
+from attr_perception.replay.topics import add_topic_arguments, choose_topics, given_topics
 from attr_perception.ros import topics
 from attr_perception.ros.client import Client, Message, paced, wait_until
 
@@ -28,8 +28,8 @@ class Recording:
     """The topics of a bag that the node takes, under the node's names for them unless `keep_names`."""
 
     def __init__(self, bag: Bag, arguments: argparse.Namespace, keep_names: bool = False) -> None:
-        given = Topics(**{role: getattr(arguments, f"{role}_topic") for role in _INPUTS})
-        chosen, self.settings = choose_topics(bag, given, settings.from_arguments(arguments, InputSettings))
+        keywords = settings.from_arguments(arguments, InputSettings)
+        chosen, self.settings = choose_topics(bag, given_topics(arguments), keywords)
         recorded = {getattr(chosen, role): name for role, name in _INPUTS.items() if getattr(chosen, role)}
         self._names = {topic: topic if keep_names else name for topic, name in recorded.items()}
         self._bag, self._camera, self._hz = bag, chosen.image, arguments.hz
@@ -47,8 +47,7 @@ class Recording:
 
 def add_recording_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--hz", type=_rate, help="images a second (default: as recorded); stamps are not changed")
-    for role in _INPUTS:
-        parser.add_argument(f"--{role}-topic", help="in the bag (default: found by itself)")
+    add_topic_arguments(parser, tuple(_INPUTS))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
