@@ -63,9 +63,8 @@ class Reader:
 
     def _probabilities(self, logits: NDArray[np.float32], categories: Sequence[Category]) -> list[Probabilities]:
         rows_by_category = defaultdict(list)
-        for row, is_finite in enumerate(np.isfinite(logits).all(1).tolist()):
-            if is_finite:
-                rows_by_category[categories[row].name].append(row)
+        for row in np.flatnonzero(np.isfinite(logits).all(1)).tolist():
+            rows_by_category[categories[row].name].append(row)
         readings: list[Probabilities] = [{} for _ in categories]
         for category, rows in rows_by_category.items():
             chosen = logits[rows]

@@ -99,7 +99,7 @@ class Tracker:
     def _match_despite_shake(self, detections: Detections) -> _Matches:
         matches = self._match(detections)
         recent = self._tracks["seen"] == self._stamp
-        possible = min(np.count_nonzero(recent), len(detections.boxes))
+        possible = min(int(np.count_nonzero(recent)), len(detections.boxes))
         if possible < 2 or np.count_nonzero(matches.log_odds > SURE_LOG_ODDS) > 0.9 * possible:
             return matches
         motion = self._motion

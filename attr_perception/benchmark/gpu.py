@@ -2,17 +2,15 @@
 
 import logging
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
 from attr_perception.benchmark.measuring import isolated, time_scenes
 from attr_perception.benchmark.scenes import crowd_scene
-from attr_perception.benchmark.speed import with_torch
+from attr_perception.benchmark.speed import uncached, with_torch
 from attr_perception.benchmark.tables import print_table
 from attr_perception.errors import InputError
-from attr_perception.pipeline import Pipeline
 from attr_perception.settings import Settings
 
 OBJECTS = 30
@@ -30,7 +28,7 @@ def report_gpu(backends: Sequence[str], frames: int, settings: dict[str, Any], f
     for name, model in models.items():
         for backend in backends:
             logger.info("timing %s under %s", name, backend)
-            make = partial(Pipeline, **settings | {"model": model, "backend": backend, "reuse": False})
+            make = uncached(settings | {"model": model, "backend": backend})
             try:
                 (timing,) = isolated(time_scenes, make, [crowd_scene(OBJECTS, frames)])
             except InputError as error:

@@ -1,7 +1,8 @@
 """Trackers on the KITTI MOTS masks, with the true ids hidden from them."""
 
 import time
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Hashable
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,12 +18,13 @@ from attr_perception.tracking import Tracker
 from attr_perception.views import boxes_of, silhouettes_of
 
 TUNED_ON = ("0001", "0004", "0009", "0011", "0015", "0017")
+_ROBOFLOW = ("ByteTrackTracker", "CBIoUTracker")
 _LABELS = ("car", "pedestrian")
 
-Step = Callable[[list[Instance], float], list[int | None]]
+Step = Callable[[list[Instance], float], list[Hashable]]
 
 
-class Sequence(NamedTuple):
+class Drive(NamedTuple):
     name: str
     size: tuple[int, int]
     frames: list[tuple[float, list[Instance]]]
@@ -36,19 +38,22 @@ class Score(NamedTuple):
     ms_per_frame: float
 
 
-def load_sequence(root: Path, name: str) -> Sequence:
+def load_sequence(root: Path, name: str) -> Drive:
     frames = list(read_kitti(root, name, with_images=False))
-    return Sequence(name, frames[0].size, [(frame.stamp_ns / 1e9, frame.instances()) for frame in frames])
+    return Drive(name, frames[0].size, [(frame.stamp_ns / 1e9, frame.instances()) for frame in frames])
 
 
-def ours(size: tuple[int, int], with_masks: bool = True) -> Step:
-    tracker = Tracker()
+def ours(size: tuple[int, int], with_masks: bool = True, sure_only: bool = False) -> Step:
+    """With `sure_only`, a doubtful match counts as a new track, as it does for the attributes."""
+    tracker, doubts = Tracker(), Counter[int]()
     tracker.reset(*size)
 
-    def step(instances: list[Instance], stamp: float) -> list[int | None]:
+    def step(instances: list[Instance], stamp: float) -> list[Hashable]:
         seen = instances if with_masks else [Instance(instance.label, instance.box) for instance in instances]
         categories = [_LABELS.index(instance.label) for instance in seen]
-        return [*tracker.update(boxes_of(seen), silhouettes_of(seen), categories, stamp)]
+        ids = tracker.update(boxes_of(seen), silhouettes_of(seen), categories, stamp)
+        doubts.update(tracker.doubtful if sure_only else ())
+        return [(track_id, doubts[track_id]) for track_id in ids]
 
     return step
 
@@ -58,34 +63,28 @@ def roboflow(size: tuple[int, int], name: str) -> Step:
     import supervision
     import trackers
 
-    by_label = {label: getattr(trackers, name)(frame_rate=10, **_ROBOFLOW[name]) for label in _LABELS}
+    by_label = {label: getattr(trackers, name)(frame_rate=10, minimum_consecutive_frames=1) for label in _LABELS}
 
-    def step(instances: list[Instance], stamp: float) -> list[int | None]:
-        ids: list[int | None] = [None] * len(instances)
-        for number, (label, tracker) in enumerate(by_label.items()):
+    def step(instances: list[Instance], stamp: float) -> list[Hashable]:
+        ids: list[Hashable] = [None] * len(instances)
+        for label, tracker in by_label.items():
             places = [place for place, instance in enumerate(instances) if instance.label == label]
             boxes = boxes_of([instances[place] for place in places])
             found = tracker.update(
                 supervision.Detections(boxes, confidence=np.ones(len(places)), data={"place": np.array(places)})
             )
             for place, track_id in zip(found.data.get("place", ()), found.tracker_id, strict=True):
-                ids[place] = None if track_id < 0 else int(track_id) * len(_LABELS) + number
+                ids[place] = None if track_id < 0 else (label, int(track_id))
         return ids
 
     return step
 
 
-_ROBOFLOW: dict[str, dict[str, Any]] = {
-    "ByteTrackTracker": {"minimum_consecutive_frames": 1},
-    "CBIoUTracker": {"minimum_consecutive_frames": 1},
-}
-
-
-def score(start: Callable[[tuple[int, int]], Step], sequences: list[Sequence], missing: float = 0) -> Score:
+def score(start: Callable[[tuple[int, int]], Step], sequences: list[Drive], missing: float = 0) -> Score:
     identity, handovers, seconds = Identity(), 0, 0.0
     for sequence in sequences:
         step, random = start(sequence.size), np.random.default_rng(0)
-        owners: dict[int, int] = {}
+        owners: dict[Hashable, int] = {}
         for stamp, instances in sequence.frames:
             # The files list objects by id, so even their order must be hidden.
             seen = [instances[index] for index in random.permutation(len(instances)) if random.random() >= missing]
@@ -106,7 +105,11 @@ def score(start: Callable[[tuple[int, int]], Step], sequences: list[Sequence], m
 def report_trackers(root: Path) -> None:
     sequences = [load_sequence(root, name) for name in kitti_sequences(root, with_images=False)]
     held_out = [sequence for sequence in sequences if sequence.name not in TUNED_ON]
-    contenders: dict[str, Any] = {"ours": ours, "ours, boxes alone": partial(ours, with_masks=False)}
+    contenders: dict[str, Any] = {
+        "ours": ours,
+        "ours, boxes alone": partial(ours, with_masks=False),
+        "ours, sure matches only": partial(ours, sure_only=True),
+    }
     if find_spec("trackers"):
         contenders |= {name.removesuffix("Tracker"): partial(roboflow, name=name) for name in _ROBOFLOW}
     cases = [(f"all {len(sequences)}", sequences, 0.0), ("all, 10% missing", sequences, 0.1)]

@@ -3,6 +3,7 @@
 import logging
 import warnings
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import timm
@@ -17,7 +18,7 @@ from attr_perception.benchmark.peers import CLASSIFIER_CROP
 from attr_perception.crops import Inputs, object_inputs, scene_inputs
 from attr_perception.networks.building import build_network, load_network
 from attr_perception.networks.gating import resize
-from attr_perception.networks.glidenet import GlideNet
+from attr_perception.networks.glidenet import Extractor, GlideNet
 from attr_perception.networks.layers import Normalise
 from attr_perception.objects import Image, Instance, ObjectAttributes
 from attr_perception.training.export import write_model
@@ -68,7 +69,7 @@ class PublishedGlideNet:
         network = load_network(self.model)
         assert isinstance(network, GlideNet)
         for name, extractor in network.extractors.items():
-            network.pooling[name] = _UpsampledPooling(extractor.level_sizes)
+            network.pooling[name] = _UpsampledPooling(cast(Extractor, extractor).level_sizes)
         self._network = network
 
     def process(self, rgb: Image, instances: list[Instance], stamp: float) -> list[ObjectAttributes]:

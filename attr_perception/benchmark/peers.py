@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from attr_perception.motion import areas
-from attr_perception.objects import UNKNOWN, Image, Instance, ObjectAttributes
+from attr_perception.objects import Image, Instance, ObjectAttributes
 from attr_perception.pipeline import Pipeline
 from attr_perception.tracking import Tracker
 from attr_perception.views import boxes_of, silhouettes_of
@@ -48,7 +48,7 @@ class CropClassifier:
 
 
 class DeepStreamRule:
-    """Our model and tracker. A track is read when new, when its box has grown by a fifth, and while it has no value."""
+    """Our model and tracker. A track is read when it is new and when its box has grown by a fifth."""
 
     def __init__(self, **settings: Any) -> None:
         self._pipeline = Pipeline(**settings)
@@ -64,17 +64,14 @@ class DeepStreamRule:
         boxes, kinds = boxes_of(instances), [category.index + 1 if category else 0 for category in categories]
         ids = self._tracker.update(boxes, silhouettes_of(instances), kinds, stamp)
         area = areas(boxes)[:, 0].tolist()
-        due = [position for position, track_id in enumerate(ids) if self._is_due(track_id, area[position])]
+        due = [
+            position
+            for position, track_id in enumerate(ids)
+            if track_id not in self._cache or area[position] > DEEPSTREAM_GROWTH * self._cache[track_id][0]
+        ]
         for position, result in zip(due, self._pipeline.predict(rgb, [instances[at] for at in due]), strict=True):
             self._cache[ids[position]] = (area[position], result)
         return [
             replace(self._cache[track_id][1], track_id=track_id, box=instance.box)
             for track_id, instance in zip(ids, instances, strict=True)
         ]
-
-    def _is_due(self, track_id: int, area: float) -> bool:
-        if track_id not in self._cache:
-            return True
-        area_when_read, result = self._cache[track_id]
-        values = {attribute.value for attribute in result.attributes.values()}
-        return area > DEEPSTREAM_GROWTH * area_when_read or values == {UNKNOWN}

@@ -80,7 +80,8 @@ def _crowd(count: int, frames: int) -> Iterator[Shot]:
     per_lane = math.ceil(count / lanes)
     room = min(WIDTH / per_lane * 0.85, 400), min(HEIGHT / lanes * 0.95, 300)
     for frame in range(frames):
-        rgb, instances, labels = backdrop.rgb.copy(), [], []
+        rgb, instances = backdrop.rgb.copy(), []
+        labels: list[dict[str, tuple[str, ...]]] = []
         for index in range(count):
             place, lane = divmod(index, lanes)
             lap, progress = divmod(place / per_lane + lane * 0.37 + frame / RATE_HZ / (6 + lane % 4), 1)

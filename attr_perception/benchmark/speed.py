@@ -28,10 +28,14 @@ _PAPER_SCENES = ("KITTI 0000", "1080p, 1", "1080p, 15")
 logger = logging.getLogger(__name__)
 
 
+def uncached(settings: dict[str, Any]) -> Callable[[], Contender]:
+    return partial(Pipeline, reuse=False, **settings)
+
+
 def with_our_model(settings: dict[str, Any]) -> dict[str, Callable[[], Contender]]:
     return {
         DEEPSTREAM: partial(DeepStreamRule, **settings),
-        EVERY_FRAME: partial(Pipeline, **settings | {"reuse": False}),
+        EVERY_FRAME: uncached(settings),
         SHIPPED: partial(Pipeline, **settings),
     }
 
@@ -61,7 +65,7 @@ def report_speed(scenes: list[Scene], settings: dict[str, Any], folder: Path, wi
         measure(PAPER, partial(with_torch, "PublishedGlideNet", paper, chosen.threads), small, PAPER_FRAMES)
         measure(
             PAPER_OPTIMISED,
-            partial(Pipeline, **settings | {"model": paper, "backend": FP32_NAME, "reuse": False}),
+            uncached(settings | {"model": paper, "backend": FP32_NAME}),
             small,
             PAPER_FRAMES,
         )
