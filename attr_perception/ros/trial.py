@@ -78,7 +78,6 @@ class Trial:
 
     def connect(self, types: Mapping[str, str]) -> None:
         client = self.client
-        client.listen()
         client.advertise(dict(types))
         wait_until(lambda: self.process.poll() is not None or (client.is_heard() and client.status), _START_TIMEOUT_S)
         if self.process.poll() is not None or not client.is_heard():
@@ -111,7 +110,9 @@ class Trial:
 def trial(parameters: Mapping[str, Any], types: Mapping[str, str] = DEFAULT_TYPES) -> Iterator[Trial]:
     """A node with these parameters, connected to a client that publishes `types`."""
     keep_dds_private()
-    with Client() as client, node_process(parameters) as process:
+    with Client() as client:
+        client.listen()
+        process = client.enter_context(node_process(parameters))
         running = Trial(process, client)
         running.connect(types)
         yield running
