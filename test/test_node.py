@@ -80,7 +80,7 @@ def test_bag_loop_starts_new_tracks_with_no_old_attributes(rig):
     after = rig.ask([(CAR, "blue")])
     assert values(after) == ["blue"]
     assert after.objects[0].track_id > before.objects[0].track_id
-    wait_for(lambda: rig.client.figures()["time_resets"] != "0")
+    wait_for(lambda: rig.client.figures().get("time_resets", "0") != "0")
 
 
 def test_follows_a_change_of_resolution_up_to_1080p(rig):
