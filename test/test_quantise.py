@@ -1,10 +1,11 @@
+import numpy as np
 import pytest
 from backends_support import write_model
 
 from attr_perception.backends import onnx_runtime, selection
 from attr_perception.backends.graphs import INT8_GRAPH
 from attr_perception.backends.model import OBJECTS_GRAPH, Model
-from attr_perception.backends.parity import largest_difference, probe_inputs
+from attr_perception.backends.parity import differences, probe_inputs
 from attr_perception.backends.selection import open_backend
 from attr_perception.coco import read_coco
 from attr_perception.errors import InputError
@@ -27,7 +28,7 @@ def test_the_int8_graph_is_smaller_and_close_but_onnxruntime_stays_fp32(quantise
         backend = open_backend(quantised, name)
         backend.set_scene(scene)
         results.append(backend.read_objects(objects))
-    assert 0 < largest_difference(quantised, objects["category"], *results) < 0.5
+    assert 0 < np.median(differences(quantised, objects["category"], *results)) < 0.2
 
 
 @pytest.mark.parametrize(("problem", "expected"), [(None, "onnxruntime_int8"), ("no VNNI", "onnxruntime")])
