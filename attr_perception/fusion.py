@@ -12,10 +12,13 @@ from attr_perception.objects import UNKNOWN, Attribute
 from attr_perception.reading import Probabilities
 from attr_perception.settings import MODEL_THRESHOLDS
 
-MEMORY = 1.0
-"""A reading's weight falls to 1/e in this many of the attribute's `refresh_s`."""
+MEMORY = 0.15
+"""A reading's weight falls to 1/e in this share of the attribute's `max_age_s`."""
+CORROBORATION = 0.25
+"""What a second reading of equal weight adds, from 0 for a copy of the first to 1 for an independent witness."""
 SWITCH_MARGIN = 0.1
 """The lead in probability with which another value displaces the published one."""
+_LEAST_PROBABILITY = 1e-6
 
 
 class Policy:
@@ -44,6 +47,28 @@ class _Evidence:
     weight: float
     stamp: float
     choice: int | None = None
+    _mean_log: NDArray[np.float32] | None = None
+    _highest: NDArray[np.float32] | None = None
+
+    def pool(self, reading: "_Evidence", memory_s: float) -> None:
+        """A geometric mean, weighted by quality and age. No value gets more than some reading gave it.
+
+        An arithmetic mean would let one vague look pull a clear one under its threshold.
+        """
+        if self._mean_log is None or self._highest is None:
+            self._mean_log, self._highest = _log(self.probabilities), self.probabilities
+        self.weight = reading.weight + self.weight * math.exp((self.stamp - reading.stamp) / memory_s)
+        share = reading.weight / self.weight
+        self._mean_log += share * (_log(reading.probabilities) - self._mean_log)
+        self._highest = np.maximum(self._highest, reading.probabilities)
+        odds = np.exp(self._mean_log * (1 + CORROBORATION * 2 * min(share, 1 - share)))
+        self.probabilities = np.minimum(odds / odds.sum(), self._highest)
+        self.legibility += share * (reading.legibility - self.legibility)
+        self.stamp = reading.stamp
+
+
+def _log(probabilities: NDArray[np.float32]) -> NDArray[np.float32]:
+    return np.log(probabilities + np.float32(_LEAST_PROBABILITY))
 
 
 class Belief:
@@ -62,20 +87,16 @@ class Belief:
         return stamp - read_at <= max_age_s
 
     def add(self, reading: Probabilities, stamp: float, quality: float, legibility: float) -> None:
-        """Keep a mean of the readings, weighted by quality and age. A mean is never surer than its surest part."""
+        """An illegible reading counts only where there is no other."""
         if not reading:
             return
-        weight = quality * legibility
         for name, probabilities in reading.items():
             spec, old = self.policy.heads[name].spec, self._evidence.get(name)
+            new = _Evidence(probabilities, legibility, quality * legibility, stamp)
             if old is None or not spec.refresh_s or not old.weight or stamp - old.stamp > spec.max_age_s:
-                self._evidence[name] = _Evidence(probabilities, legibility, weight, stamp)
-            elif weight:
-                old.weight = weight + old.weight * math.exp((old.stamp - stamp) / (MEMORY * spec.refresh_s))
-                share = weight / old.weight
-                old.probabilities = old.probabilities + share * (probabilities - old.probabilities)
-                old.legibility += share * (legibility - old.legibility)
-                old.stamp = stamp
+                self._evidence[name] = new
+            elif new.weight:
+                old.pool(new, MEMORY * spec.max_age_s)
         self._oldest_stamps = min(
             ((evidence.stamp, self._max_age_s(name)) for name, evidence in self._evidence.items()), key=sum
         )

@@ -11,7 +11,7 @@ from attr_perception.views import View
 CPU_PIXELS_PER_SECOND = 400 * 96**2
 """Crop pixels that one core reads in about a third of a second, with the default model."""
 GPU_SPEEDUP = 16
-UNSURE_PATIENCE = 0.7
+UNSURE_PATIENCE = 0.6
 """An object with an `unknown` attribute waits this share of `refresh_s`."""
 _OVERLOADED_FRAMES = 3
 _TARGET_LOAD = 0.7

@@ -35,10 +35,17 @@ def test_a_clear_near_look_outweighs_distant_hidden_ones():
 
 def test_a_quick_attribute_follows_a_change_sooner_than_a_slow_one():
     belief = belief_of("vehicle")
-    for step in range(12):
+    for step in range(11):
         belief.add(reading("vehicle", *((1, 0, 0) if step < 10 else (0, 1, 0))), step / 2, 1, 1)
-    attributes = belief.attributes("car", 5.5)
+    attributes = belief.attributes("car", 5)
     assert (attributes["colour"].value, attributes["form"].value) == ("green", "sedan")
+
+
+def test_a_vague_look_does_not_make_a_clear_one_unknown():
+    belief = belief_of("vehicle", min_confidence=0.9)
+    belief.add(reading("vehicle", 0.99, 0.005, 0.005), 0, 1, 1)
+    belief.add(reading("vehicle", 0.6, 0.2, 0.2), 0.1, 1, 1)
+    assert belief.attributes("car", 0.1)["form"].value == "sedan"
 
 
 def test_readings_that_waver_do_not_flip_the_value():

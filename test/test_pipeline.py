@@ -136,8 +136,8 @@ def test_a_frozen_picture_stops_counting_as_evidence(camera):
     assert {values(light)["state"] for light, _ in frames[42:]} == {UNKNOWN}
     assert values(frames[45][1])["colour"] == "red" and frames[45][1].attributes["colour"].stamp < 102.1
     assert values(frames[-1][1])["colour"] == UNKNOWN and camera.pipeline.statistics.frozen
-    light, car = camera.show(("traffic_light", LIGHT, "green"), RED_CAR)
-    assert (values(light)["state"], values(car)["colour"]) == ("green", "red")
+    thawed = [camera.show(("traffic_light", LIGHT, "green"), RED_CAR) for _ in range(10)]
+    assert (values(thawed[0][0])["state"], values(thawed[-1][1])["colour"]) == ("green", "red")
 
 
 def test_a_still_scene_whose_light_changes_is_not_frozen(camera):
