@@ -36,16 +36,16 @@ VARIANTS: dict[str, dict[str, Any]] = {
 
 
 def recipe_for(variant: str, street: Path, seed: int) -> Recipe:
-    common = {"batch_size": 128, "learning_rate": 2e-3, "seed": seed, "checkpoint_steps": 10_000} | VARIANTS[variant]
+    common = {"batch_size": 64, "learning_rate": 1e-3, "seed": seed, "checkpoint_steps": 10_000} | VARIANTS[variant]
     if common["network"]["name"] == "glidenet":
         files = {split: [{"path": street / "kitti" / f"{split}.json"}] for split in ("train", "val")}
-        own = {"taxonomy": STREET_TAXONOMY, "stage1_epochs": 5, "epochs": 20, "augment": {"drop_scene": 0}}
+        own = {"taxonomy": STREET_TAXONOMY, "stage1_epochs": 2, "epochs": 10, "augment": {"drop_scene": 0}}
     else:
         files = {
             split: [{"path": street / "pa100k" / f"vaw_layout_{split}.json", "format": "vaw"}]
             for split in ("train", "val")
         }
-        own = {"epochs": 30, "balance": 0}
+        own = {"epochs": 20, "balance": 0}
     return Recipe.model_validate(common | own | files)
 
 
@@ -57,13 +57,13 @@ def hide_half_of_the_positives(pack: Pack) -> None:
         labels.update({name: ("no",) for name, (value,) in labels.items() if value == "yes" and rng.random() < 0.5})
 
 
-def measure(run: Run, train: Pack, val: Pack, workers: int | None) -> dict[str, Any]:
+def measure(run: Run, train: Pack, val: Pack, precision: str | None) -> dict[str, Any]:
     taxonomy = run.taxonomy
     network = create_network(run.recipe, taxonomy)
     if run.recipe.taxonomy is None:
         hide_half_of_the_positives(train)
     train_samples, val_samples = (Samples([(pack, 1)], taxonomy, network.preprocessing) for pack in (train, val))
-    fit(run, network, train_samples, val_samples, workers=workers)
+    fit(run, network, train_samples, val_samples, precision=precision)
     readings = read_samples(network.eval(), val_samples, degraded_too=False)
     probabilities = np.zeros_like(readings.logits)
     for category in taxonomy.categories.values():
@@ -90,7 +90,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--only", nargs="+", choices=VARIANTS, default=list(VARIANTS))
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--workers", type=int)
+    parser.add_argument("--precision", help="as for `train`")
     arguments = parser.parse_args()
     for variant in arguments.only:
         recipe = recipe_for(variant, arguments.street, arguments.seed)
@@ -99,7 +99,7 @@ def main() -> None:
         run = Run.start(arguments.out / f"{variant}-{arguments.seed}", recipe, taxonomy)
         preprocessing = create_network(recipe, taxonomy).preprocessing
         packs = [run.pack(records, preprocessing) for records in (train, val)]
-        print(variant, json.dumps(measure(run, packs[0], packs[1], arguments.workers)))
+        print(variant, json.dumps(measure(run, packs[0], packs[1], arguments.precision)))
 
 
 if __name__ == "__main__":

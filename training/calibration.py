@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from attr_perception.backends.model import Calibration, Head
 from attr_perception.networks.building import Network, read_batch
-from attr_perception.taxonomy import AttributeSpec, Category, Taxonomy
+from attr_perception.taxonomy import FLAG_VALUES, AttributeSpec, Category, Taxonomy
 from attr_perception.training.batches import Samples, collate
 from attr_perception.training.lighting import relight
 from attr_perception.training.recipe import Augmentation
@@ -61,14 +61,19 @@ def read_samples(network: Network, samples: Samples, degraded_too: bool) -> Read
 
 
 def calibrate(
-    taxonomy: Taxonomy, counts: NDArray[np.float64], readings: Sequence[Readings]
+    taxonomy: Taxonomy, counts: NDArray[np.float64], readings: Sequence[Readings], silence_is_no: bool = False
 ) -> dict[str, dict[str, Calibration]]:
-    """An entry for each attribute of which `counts` shows at least two values taught."""
+    """An entry for each attribute of which `counts` shows at least two values taught.
+
+    `silence_is_no` is for a network that learns a flag's `no` from the absence of `yes`.
+    """
     result: dict[str, dict[str, Calibration]] = {}
     for category in taxonomy.categories.values():
         for spec in category.attributes.values():
             seen = counts[category.index, spec.outputs]
             taught = [value for value, count in zip(spec.values, seen, strict=True) if count >= LEAST_EXAMPLES_TAUGHT]
+            if spec.values == FLAG_VALUES and taught == ["yes"] and silence_is_no:
+                taught.append("no")
             if len(taught) < 2:
                 continue
             sets = [reading.labelled(category, spec) for reading in readings]

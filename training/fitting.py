@@ -11,7 +11,7 @@ import lightning
 import torch
 from lightning.pytorch.callbacks import ModelCheckpoint, TQDMProgressBar
 from lightning.pytorch.loggers import TensorBoardLogger
-from torch import Tensor
+from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
 from attr_perception.errors import InputError
@@ -56,6 +56,8 @@ class Training(lightning.LightningModule):
 
     def on_fit_start(self) -> None:
         self.objective.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if self.device.type == "cpu":
+            _keep_depthwise_in_fp32(self.objective)
         if self.teacher:
             self.teacher[0].to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -214,6 +216,14 @@ def _teach(teacher: Network, categories: Tensor, batch: Batch) -> Batch:
     scenes = resize(inputs["image"].float().permute(0, 3, 1, 2), teacher.preprocessing.scene_size)
     logits = read_batch(teacher, inputs | {"image": scenes.permute(0, 2, 3, 1)})
     return {"taught": rows, "teacher_logits": logits.float()}
+
+
+def _keep_depthwise_in_fp32(model: nn.Module) -> None:
+    """On the CPU, the backward pass of a strided depthwise convolution is 10 to 50 times slower in bfloat16."""
+    for layer in model.modules():
+        if isinstance(layer, nn.Conv2d) and layer.groups > 1:
+            layer.register_forward_pre_hook(lambda _, inputs: inputs[0].float())
+            layer.forward = torch.autocast("cpu", enabled=False)(layer.forward)  # type: ignore[method-assign]
 
 
 def _use_one_thread(_: int) -> None:

@@ -22,6 +22,6 @@ def relight(pixels: Tensor) -> Tensor:
     level = grey.mean((1, 2), keepdim=True)
     image = level + (image - level) * factor(0.55, 1.25, 0.5)
     image = image * factor(0.7, 1.4, 0.7) * factor(0.35, 0.8, 0.08) * factor(0.9, 1.1, 0.6, channels=3)
-    image = image + torch.randn_like(image) * (factor(1, 1.03, 0.3) - 1)
+    image = image + torch.randn_like(image[0]) * (factor(1, 1.03, 0.3) - 1)
     # Black marks what lies outside the frame, and stays black.
     return 255 * image.clamp(0, 1) * (pixels.amax(3, keepdim=True) > 0)

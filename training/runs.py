@@ -9,7 +9,7 @@ import numpy as np
 import yaml
 from numpy.typing import NDArray
 from safetensors import safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 from attr_perception.backends.model import TAXONOMY
 from attr_perception.crops import Preprocessing
@@ -83,4 +83,5 @@ def write_taxonomy(taxonomy: Taxonomy, folder: Path) -> None:
 def save_weights(network: Network, path: Path, metadata: dict[str, str] | None = None) -> None:
     """Matrices are stored in FP16, which halves the file; batch norm's statistics need FP32's range."""
     state = {name: (tensor.half() if tensor.ndim > 1 else tensor) for name, tensor in network.state_dict().items()}
-    save_file({name: tensor.cpu().contiguous() for name, tensor in state.items()}, path, metadata)
+    # save_file would make a file that only its owner can read.
+    path.write_bytes(save({name: tensor.cpu().contiguous() for name, tensor in state.items()}, metadata))
