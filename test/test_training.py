@@ -76,7 +76,7 @@ def test_a_trained_vadn_reads_new_pictures(glidenet, tmp_path):
         tmp_path,
         network={"name": "vadn", "crop_size": 32, "level": 2, "roi_size": 4},
         word_vectors="glove.txt",
-        teacher={"run": str(glidenet.parent / "run"), "categories": ["disc"]},
+        teacher={"run": str(glidenet.parent / "run"), "categories": ["disc"], "lend_backbone": True},
         epochs=60,
     )
     model = train_and_export(recipe)

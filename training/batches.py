@@ -16,9 +16,10 @@ from attr_perception.training import augment
 from attr_perception.training.augment import Cutout
 from attr_perception.training.packing import Pack, PackedObject
 from attr_perception.training.recipe import Augmentation
-from attr_perception.training.targets import mirror_order, target_vectors, value_counts
+from attr_perception.training.targets import mirror_order, rarity, target_vectors, value_counts
 
 Batch = dict[str, Tensor]
+_MOST_FAVOURED = 4
 _OCCLUSION = ("none", "partial", "heavy")
 
 
@@ -52,6 +53,14 @@ class Samples:
     def value_counts(self, weighted: bool) -> NDArray[np.float64]:
         weights = self.weights if weighted else np.ones(len(self))
         return value_counts([packed.record for _, packed, _ in self.entries], weights, self.taxonomy)
+
+    def favour_rare_values(self, balance: float) -> None:
+        """Draw objects with a rare label more often. Each dataset keeps its share."""
+        counts = self.value_counts(weighted=False)
+        ratios = np.array([rarity(packed.record, category, counts) for _, packed, category in self.entries])
+        factors = np.minimum(ratios**balance, _MOST_FAVOURED)
+        _, dataset = np.unique([id(pack) for pack, _, _ in self.entries], return_inverse=True)
+        self.weights = self.weights * factors * (np.bincount(dataset) / np.bincount(dataset, factors))[dataset]
 
     def plain(self, index: int) -> Inputs:
         return self._sample(index, self._cutout(index), self._target(index))

@@ -23,6 +23,7 @@ from attr_perception.training.glidenet_objective import GlideNetObjective
 from attr_perception.training.lighting import relight
 from attr_perception.training.losses import AttributeLoss
 from attr_perception.training.runs import Run
+from attr_perception.training.transfer import lend_backbone
 from attr_perception.training.vadn_objective import VadnObjective
 
 _WARM_UP = 0.03
@@ -37,6 +38,7 @@ class Training(lightning.LightningModule):
         super().__init__()
         self.recipe = recipe = run.recipe
         self.samples, self.workers = samples, workers
+        samples.favour_rare_values(recipe.balance)
         counts = samples.value_counts(weighted=True)
         loss = AttributeLoss(run.taxonomy, counts, recipe.balance, recipe.attribute_loss)
         self.objective = (
@@ -132,13 +134,13 @@ class _BatchNumbers:
 class _StepBar(TQDMProgressBar):
     """One bar for the whole run, which Lightning sees as a single epoch of unknown length."""
 
-    @property
-    def total_train_batches(self) -> int:
-        return self.trainer.max_steps
+    def on_train_start(self, trainer: lightning.Trainer, *_: Any) -> None:
+        self.train_progress_bar = self.init_train_tqdm()
+        self.train_progress_bar.total = trainer.max_steps
+        self.train_progress_bar.initial = self.train_progress_bar.n = trainer.global_step
 
-    def on_train_epoch_start(self, trainer: lightning.Trainer, *rest: Any) -> None:
-        super().on_train_epoch_start(trainer, *rest)
-        self.train_progress_bar.set_description("training")
+    def on_train_epoch_start(self, *_: Any) -> None:
+        pass
 
 
 def fit(
@@ -204,6 +206,8 @@ def _load_teacher(run: Run, student: Network) -> tuple[Network, Tensor]:
         raise InputError(f"the teacher in {source.folder} needs this recipe's attributes, crop_size and margin")
     if missing := [name for name in names if name not in run.taxonomy.categories]:
         raise InputError(f"teacher.categories: {', '.join(missing)} is not in the taxonomy")
+    if run.recipe.teacher.lend_backbone:
+        lend_backbone(teacher, student)
     return teacher, torch.tensor([run.taxonomy.categories[name].index for name in names], dtype=torch.int32)
 
 

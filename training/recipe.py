@@ -78,6 +78,8 @@ class Teacher(_Section):
     run: Location
     categories: tuple[str, ...]
     weight: PositiveFloat = 1
+    lend_backbone: bool = False
+    """Start a VADN from the local backbone of a GlideNet teacher."""
 
 
 class Recipe(_Section):

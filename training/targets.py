@@ -68,3 +68,15 @@ def value_counts(records: list[Record], weights: NDArray[np.float64], taxonomy: 
                     weight * share / total
                 )
     return counts
+
+
+def rarity(record: Record, category: Category, counts: NDArray[np.float64]) -> float:
+    """How many times commoner its attribute's commonest value is than the object's rarest label."""
+    ratios = [1.0]
+    # The value that another attribute depends on needs its many examples.
+    conditions = {spec.only_if[0] for spec in category.attributes.values() if spec.only_if}
+    for label in labels_of(record, category):
+        if label.allowed and label.spec.name not in conditions:
+            seen = counts[category.index, label.spec.outputs]
+            ratios.append(seen.max() / max(sum(seen[label.spec.values.index(value)] for value in label.allowed), 1))
+    return max(ratios)

@@ -28,6 +28,13 @@ def inherit_network(model: Model, taxonomy: Taxonomy, freeze: bool) -> Network:
     return network
 
 
+def lend_backbone(teacher: Network, student: Network) -> None:
+    try:
+        student.get_submodule("backbone").load_state_dict(teacher.get_submodule("extractors.local.backbone").state_dict())
+    except (AttributeError, RuntimeError) as error:
+        raise InputError("`lend_backbone` needs a VADN with the local backbone of a GlideNet teacher") from error
+
+
 def _output_rows(taxonomy: Taxonomy) -> dict[tuple[str, str, str], int]:
     return {
         (category.name, spec.name, value): category.index * taxonomy.width + position
