@@ -22,8 +22,25 @@ from attr_perception.training.train import create_network
 STREET_TAXONOMY = Path(__file__).parent.parent / "config" / "street.yaml"
 LOW_PIXEL_RATIO = 0.35
 # As in the paper, only the intrinsic extractor and the descriptor see the mask, and nothing sees the box.
-_GLIDENET = {"name": "glidenet", "local_sees_mask": False, "geometry_width": 0}
-_VADN = {"name": "vadn", "positives_only": True, "max_length": 12}
+_SMALL = "mobilenetv4_conv_small.e2400_r224_in1k"
+_GLIDENET = {
+    "name": "glidenet",
+    "local": {"backbone": _SMALL, "width": 192},
+    "interpreter": (256, 192, 96),
+    "local_sees_mask": False,
+    "geometry_width": 0,
+    "layout_width": 0,
+}
+_VADN = {
+    "name": "vadn",
+    "backbone": _SMALL,
+    "level": 4,
+    "roi_size": 3,
+    "roi_channels": 64,
+    "hidden": 128,
+    "positives_only": True,
+    "max_length": 12,
+}
 VARIANTS: dict[str, dict[str, Any]] = {
     "local": {"network": _GLIDENET | {"scene": None, "intrinsic": None}},
     "local+global": {"network": _GLIDENET | {"intrinsic": None}},

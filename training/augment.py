@@ -35,7 +35,7 @@ def warp(cutout: Cutout, backdrop: NDArray[Any] | None, mirror: bool, rng: Gener
     x0, y0, x1, y1 = cutout.box
     width, height = x1 - x0, y1 - y0
     scale = 1.0
-    if rng.random() < 0.35:
+    if rng.random() < 0.2:
         least = min(max(12 / min(width, height), 20 / max(width, height)), 1)
         scale = math.exp(rng.uniform(math.log(least), 0))
     size = (math.ceil(width * (1 + 2 * SURROUNDINGS)) + 2, math.ceil(height * (1 + 2 * SURROUNDINGS)) + 2)

@@ -11,6 +11,7 @@ import lightning
 import torch
 from lightning.pytorch.callbacks import ModelCheckpoint, TQDMProgressBar
 from lightning.pytorch.loggers import TensorBoardLogger
+from lightning.pytorch.strategies import DDPStrategy
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
@@ -27,6 +28,7 @@ from attr_perception.training.transfer import lend_backbone
 from attr_perception.training.vadn_objective import VadnObjective
 
 _WARM_UP = 0.03
+_MAX_GRADIENT = 2
 
 logger = logging.getLogger(__name__)
 
@@ -87,6 +89,9 @@ class Training(lightning.LightningModule):
         self.log(f"loss/stage{stage}", loss, prog_bar=True)
         return loss
 
+    def on_before_optimizer_step(self, _: Any) -> None:
+        nn.utils.clip_grad_norm_(self.objective.parameters(), _MAX_GRADIENT, foreach=True)
+
     def validation_step(self, batch: Batch, _: int) -> None:
         loss, category = self.objective.attribute_loss, batch["category"].long()
         logits = read_batch(self.objective.network, batch)
@@ -107,7 +112,8 @@ class Training(lightning.LightningModule):
                     "weight_decay": recipe.weight_decay * decays,
                 }
                 for (in_backbone, decays), parameters in groups.items()
-            ]
+            ],
+            fused=self.device.type == "cpu",  # On a GPU, gradients would still be scaled when they are clipped.
         )
         schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: self._rate(step))
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
@@ -170,11 +176,10 @@ def fit(
         accelerator=accelerator,
         devices=devices,
         num_nodes=nodes,
-        strategy="ddp_find_unused_parameters_true" if devices * nodes > 1 else "auto",
+        strategy=DDPStrategy(find_unused_parameters=True, broadcast_buffers=False) if devices * nodes > 1 else "auto",
         precision=precision or (mixed if on_gpu else "32-true"),
         max_steps=total,
         max_epochs=-1,
-        gradient_clip_val=2,
         val_check_interval=recipe.checkpoint_steps,
         check_val_every_n_epoch=None,
         num_sanity_val_steps=0,

@@ -41,6 +41,8 @@ class GlideNetConfig:
     interpreter_activation: Literal["softmax", "relu"] = "softmax"
     local_sees_mask: bool = False
     geometry_width: int = 0
+    layout_width: int = 0
+    """If not 0, the interpreter also reads the last two local levels cell by cell, since pooling forgets sides."""
 
 
 _MOBILENET = "mobilenetv4_conv_small.e2400_r224_in1k"
@@ -50,15 +52,16 @@ PRESETS = {
         crop_size=96,
         margin=0.125,
         scene_size=64,
-        local=ExtractorConfig(_MOBILENET, (2, 3, 4), 192),
+        local=ExtractorConfig("mobilenetv3_large_100.ra_in1k", (2, 3, 4), 160),
         scene=ExtractorConfig(_MOBILENET, (1, 2, 3), 16),
         intrinsic=ExtractorConfig(_MOBILENET, (0, 1, 2), 32, scale=0.5),
         descriptor_width=4,
         gates="coarse",
-        interpreter=(256, 192, 96),
+        interpreter=(256, 160, 96),
         interpreter_activation="relu",
         local_sees_mask=True,
         geometry_width=16,
+        layout_width=96,
     ),
 }
 
@@ -124,8 +127,13 @@ class GlideNet(nn.Module):
             nn.Sequential(nn.Linear(GEOMETRY_SIZE, config.geometry_width), nn.ReLU()) if config.geometry_width else None
         )
         first, second, third = config.interpreter
+        self.layout = None
+        if config.layout_width:
+            cells = extractors["local"].level_sizes[1:]
+            self.layout = nn.ModuleList(_cell_reader(config.local.width, size, config.layout_width) for size in cells)
+        extras = config.geometry_width + 2 * config.layout_width
         self.reduce = nn.Sequential(
-            nn.Linear(sum(extractor.config.width for extractor in extractors.values()) + config.geometry_width, first),
+            nn.Linear(sum(extractor.config.width for extractor in extractors.values()) + extras, first),
             nn.ReLU(),
             nn.Linear(first, second),
             nn.Softmax(1) if config.interpreter_activation == "softmax" else nn.ReLU(),
@@ -169,12 +177,21 @@ class GlideNet(nn.Module):
             parts.append(self.pooling["scene"](scene, self.gates["scene"](description), shared=scene.shape[0] == 1))
         if self.geometry:
             parts.append(self.geometry(geometry))
+        if self.layout:
+            parts += [read(level) for read, level in zip(self.layout, levels["local"][1:], strict=True)]
         chosen = one_hot(category, self.category_count)
         return self.head_output(self.head_hidden(self.reduce(torch.cat(parts, 1)), chosen).relu(), chosen)
 
 
 def average_levels(levels: list[Tensor]) -> Tensor:
     return torch.cat([level.mean((2, 3)) for level in levels], 1)
+
+
+def _cell_reader(channels: int, size: int, width: int) -> nn.Sequential:
+    narrow = max(8 * width // size**2, 1)
+    return nn.Sequential(
+        nn.Conv2d(channels, narrow, 1, bias=False), nn.Flatten(), nn.Linear(narrow * size**2, width), nn.BatchNorm1d(width)
+    )
 
 
 def _positions(levels: list[Tensor]) -> Tensor:
