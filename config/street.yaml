@@ -67,7 +67,7 @@ categories:
         values: [red, yellow, green, off]  # red and yellow together is red
         refresh_s: 0
         precision: 0.99
-        min_confidence: {green: 0.95}
+        min_confidence: {green: 0.99, yellow: 0.9, off: 0.9}
   traffic_sign:
     labels: [stop sign]
     mirrorable: no

@@ -45,7 +45,9 @@ def test_a_perfect_detection_costs_nothing():
 
 def objective(order="similarity"):
     torch.manual_seed(0)
-    network = build_network({"name": "vadn", "positives_only": True, "word_size": 2, "level": 1, "hidden": 128}, FLAGS, False)
+    network = build_network(
+        {"name": "vadn", "positives_only": True, "word_size": 2, "level": 1, "hidden": 128}, FLAGS, False
+    )
     for token, angle in ((RED, 0), (BROWN, 0.3), (WOODEN, 0.7), (LARGE, 2.0)):
         network.decoder.word_vectors[0, token] = torch.tensor([math.cos(angle), math.sin(angle)])
     counts = np.array([[9.0, 0, 1, 0, 5, 0, 3, 0]])

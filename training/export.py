@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
     packs = [source.pack(dataset.read(), network.preprocessing) for dataset in recipe.val]
     sets = [Samples([(pack, 1)], taxonomy, network.preprocessing) for pack in packs]
     readings = [read_samples(network, samples, recipe.augment.enabled) for samples in sets]
-    calibration = calibrate(taxonomy, counts, readings, describe(network).get("positives_only", False))
+    calibration = calibrate(taxonomy, counts, readings, recipe.balance, describe(network).get("positives_only", False))
     licence = recipe.licence
     if recipe.start_from:
         parent = Model.load(recipe.start_from)

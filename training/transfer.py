@@ -30,7 +30,10 @@ def inherit_network(model: Model, taxonomy: Taxonomy, freeze: bool) -> Network:
 
 def lend_backbone(teacher: Network, student: Network) -> None:
     try:
-        lent, backbone = teacher.get_submodule("extractors.local.backbone").state_dict(), student.get_submodule("backbone")
+        lent, backbone = (
+            teacher.get_submodule("extractors.local.backbone").state_dict(),
+            student.get_submodule("backbone"),
+        )
         backbone.load_state_dict({name: lent[name] for name in backbone.state_dict()})
     except (AttributeError, KeyError, RuntimeError) as error:
         raise InputError("`lend_backbone` needs a VADN with the local backbone of a GlideNet teacher") from error

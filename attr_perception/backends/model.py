@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -29,10 +29,14 @@ class Calibration:
     temperature: float
     thresholds: Mapping[str, float]
     """The least confidence at which each value is published. A value that is missing was never taught."""
+    offsets: Mapping[str, float] = field(default_factory=dict)
+    """By value, added to its logit."""
 
     def __post_init__(self) -> None:
         if not (0 < self.temperature < math.inf and all(0 <= least <= 1 for least in self.thresholds.values())):
             raise ValueError("a temperature must be positive and a threshold between 0 and 1")
+        if not all(map(math.isfinite, self.offsets.values())):
+            raise ValueError("an offset must be finite")
 
 
 class Head:
@@ -42,12 +46,13 @@ class Head:
         self.spec = spec
         self.calibration = calibration
         taught = np.array([value in calibration.thresholds for value in spec.values])
-        self._offset = np.where(taught, 0, -np.inf).astype(np.float32)
+        offsets = [calibration.offsets.get(value, 0) for value in spec.values]
+        self._offset = np.where(taught, offsets, -np.inf).astype(np.float32)
         self._allowed = {label: taught & np.isin(spec.values, values) for label, values in spec.label_allows.items()}
 
     def probabilities(self, logits: NDArray[np.float32]) -> NDArray[np.float32]:
         """[..., taxonomy.width] to [..., len(spec.values)]."""
-        scaled = logits[..., self.spec.outputs] / np.float32(self.calibration.temperature) + self._offset
+        scaled = (logits[..., self.spec.outputs] + self._offset) / np.float32(self.calibration.temperature)
         odds = np.exp(scaled - scaled.max(-1, keepdims=True))
         return np.asarray(odds / odds.sum(-1, keepdims=True))
 

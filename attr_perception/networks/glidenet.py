@@ -190,7 +190,10 @@ def average_levels(levels: list[Tensor]) -> Tensor:
 def _cell_reader(channels: int, size: int, width: int) -> nn.Sequential:
     narrow = max(8 * width // size**2, 1)
     return nn.Sequential(
-        nn.Conv2d(channels, narrow, 1, bias=False), nn.Flatten(), nn.Linear(narrow * size**2, width), nn.BatchNorm1d(width)
+        nn.Conv2d(channels, narrow, 1, bias=False),
+        nn.Flatten(),
+        nn.Linear(narrow * size**2, width),
+        nn.BatchNorm1d(width),
     )
 
 
