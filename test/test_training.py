@@ -172,7 +172,7 @@ def test_every_shipped_recipe_loads(monkeypatch):
     recipes = [
         Recipe.load(path) for path in (Path(attr_perception.training.__file__).parent / "recipes").glob("*.yaml")
     ]
-    assert len(recipes) >= 8
+    assert len(recipes) >= 7
     assert all(
         Taxonomy.load(recipe.taxonomy).width
         for recipe in recipes

@@ -85,12 +85,14 @@ def calibrate(
             taught = [value for value, count in zip(spec.values, seen, strict=True) if count >= LEAST_EXAMPLES_TAUGHT]
             if spec.values == FLAG_VALUES and taught == ["yes"] and silence_is_no:
                 taught.append("no")
+            place = f"{category.name}.{spec.name}"
             if len(taught) < 2:
+                if seen.any():
+                    logger.warning("%s: left out, since the training data shows fewer than two of its values", place)
                 continue
             sets = [reading.labelled(category, spec) for reading in readings]
             sets = [(logits, right) for logits, right in sets if len(logits) >= _LEAST_EXAMPLES_SCORED]
             offsets, temperature, threshold = _choose(spec, taught, sets, balance) if sets else ({}, 1, spec.precision)
-            place = f"{category.name}.{spec.name}"
             if not sets:
                 logger.warning("%s: too few `val` labels to calibrate; its confidence is the network's own", place)
             elif threshold == 1:

@@ -1,0 +1,67 @@
+"""What the shipped weights must do under default settings."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from attr_perception.cli import main
+from attr_perception.coco import read_coco
+from attr_perception.demo.street import Street
+from attr_perception.pipeline import Instance, Pipeline
+from attr_perception.records import read_image
+
+
+@pytest.fixture(scope="module", params=["glidenet", "vadn"])
+def pipeline(request):
+    return Pipeline(model=request.param)
+
+
+@pytest.fixture(scope="module")
+def hard_lights(data, tmp_path_factory):
+    out = tmp_path_factory.mktemp("hard")
+    source = str(data / "street/lights/val.json")
+    assert main(["generate", "--out", str(out), "--count", "861", "--hard-lights", source]) == 0
+    return read_coco(out / "val.json")
+
+
+def value(pipeline, rgb, instance, name):
+    return pipeline.predict(rgb, [instance])[0].attributes[name].value
+
+
+def published(pipeline, records, name):
+    for record in records:
+        rgb = read_image(record.image)
+        yield value(pipeline, rgb, record.instance(*rgb.shape[:2]), name)
+
+
+def test_no_dark_loosely_boxed_red_light_is_green_and_most_are_red(pipeline, hard_lights):
+    reds = [record for record in hard_lights if record.attributes["state"] == ("red",)]
+    states = Counter(published(pipeline, reds, "state"))
+    assert states["green"] == 0
+    assert states["red"] >= 0.8 * len(reds) > 400
+
+
+def test_published_sign_types_are_right(pipeline, data):
+    records = read_coco(data / "street/gtsrb/val.json")[::3]
+    pairs = zip(records, published(pipeline, records, "type"), strict=True)
+    right = [(found,) == record.attributes["type"] for record, found in pairs if found != "unknown"]
+    assert len(right) > 0.85 * len(records) and np.mean(right) >= 0.99
+
+
+def test_patches_of_a_street_are_not_green_lights_or_speed_limits(pipeline, data):
+    rng, states, types = np.random.default_rng(0), Counter(), Counter()
+    for image in sorted({record.image for record in read_coco(data / "street/kitti/val.json")})[::4]:
+        rgb = read_image(image)
+        for x, y in rng.integers(0, (1150, 300), (5, 2)).tolist():
+            states[value(pipeline, rgb, Instance("traffic light", (x, y, x + 18, y + 40)), "state")] += 1
+            types[value(pipeline, rgb, Instance("traffic sign", (x, y, x + 36, y + 36)), "type")] += 1
+    assert states["green"] == types["speed_limit"] == 0
+    assert states["off"] + states["unknown"] >= 0.95 * states.total(), states
+    assert types["other"] + types["unknown"] >= 0.99 * types.total(), types
+
+
+def test_a_segmenters_bus_is_never_another_form(pipeline):
+    rgb = Street(1280, 720).frame(4)[0]
+    buses = [Instance("bus", (x, 370, x + 280, 510)) for x in range(0, 1000, 100)]
+    assert {result.attributes["form"].value for result in pipeline.predict(rgb, buses)} == {"bus"}
