@@ -78,11 +78,15 @@ def test_play_loops_a_bag_to_a_node_in_simulated_time(rig, bag):
     clock = []
     rig.client.node.create_subscription(Clock, topics.CLOCK, clock.append, 10)
     options = ["--namespace", rig.namespace, "--hz", "40", "--loop", "--clock", "--wait", str(PATIENCE_S)]
-    with subprocess.Popen([sys.executable, "-m", "attr_perception", "play", bag, *options]) as player:
+    command = [sys.executable, "-m", "attr_perception", "play", bag, *options]
+    # A shell's background job ignores SIGINT, and its children inherit that.
+    with subprocess.Popen(command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as player:
         try:
             wait_for(lambda: clock and int(rig.client.figures().get("time_resets", 0)) >= 2)
-        finally:
             player.send_signal(signal.SIGINT)
+            player.wait(PATIENCE_S)
+        finally:
+            player.kill()
     assert player.returncode == 130
     assert clock[0].clock.sec // 10 == rig.client.answers[0].stamp_ns // NS // 10 == 160_000_000
 
