@@ -74,7 +74,7 @@ def test_a_trained_vadn_reads_new_pictures(glidenet, tmp_path):
     (tmp_path / "glove.txt").write_text("red 1 0\nblue 0.8 0.2\nleft 0 1\nright 0.2 0.9\n")
     recipe = write_recipe(
         tmp_path,
-        network={"name": "vadn", "crop_size": 32, "level": 2, "roi_size": 4},
+        network={"name": "vadn", "crop_size": 32, "backbone": "mobilenetv4_conv_small", "level": 2, "roi_size": 4},
         word_vectors="glove.txt",
         teacher={"run": str(glidenet.parent / "run"), "categories": ["disc"], "lend_backbone": True},
         epochs=60,
