@@ -78,6 +78,7 @@ categories:
         refresh_s: 0.5
         max_age_s: 4
         precision: 0.99
+        min_confidence: {speed_limit: 0.99}
       speed_limit:
         values: [10, 20, 30, 40, 50, 60, 70, 80, 90, 100, 110, 120, 130]
         only_if: {type: speed_limit}
