@@ -20,6 +20,8 @@ class FrameStatistics:
     """Of those read: the network gave NaN or infinity, which was discarded."""
     budget: int = 0
     frozen: bool = False
+    colourless: bool = False
+    """The picture is grey, and has an object with an attribute that needs colour."""
     unmapped_labels: set[str] = field(default_factory=set)
     seconds: dict[str, float] = field(default_factory=lambda: dict.fromkeys(STAGES, 0.0))
     _lap_start: float = field(default_factory=time.perf_counter, repr=False)

@@ -1,8 +1,9 @@
 """What is believed about one object, from all its readings, and what of that is published."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from attr_perception.backends.model import Head
 from attr_perception.objects import UNKNOWN, Attribute
 from attr_perception.reading import Probabilities
 from attr_perception.settings import MODEL_THRESHOLDS
+from attr_perception.taxonomy import LAMPS, AttributeSpec
 
 MEMORY = 0.15
 """A reading's weight falls to 1/e in this share of the attribute's `max_age_s`."""
@@ -29,15 +31,28 @@ class Policy:
         self.thresholds = {name: _thresholds(head, min_confidence) for name, head in heads.items()}
         self.refresh_s = min((head.spec.refresh_s for head in heads.values()), default=math.inf)
         self.max_age_s = min((head.spec.max_age_s for head in heads.values()), default=math.inf)
+        self.needs_colour = any(head.spec.needs_colour for head in heads.values())
+        self.has_lamps = any(head.spec.lamps for head in heads.values())
 
 
 def _thresholds(head: Head, min_confidence: float) -> list[float]:
+    spec = head.spec
+    if min_confidence == 0:
+        return [0.0] * len(spec.values)
+    floors = {**spec.min_confidence, **dict.fromkeys(spec.withheld, math.inf)}
     if min_confidence != MODEL_THRESHOLDS:
-        return [min_confidence] * len(head.spec.values)
+        return [max(min_confidence, floors.get(value, 0)) for value in spec.values]
     # Only an illegible view brings the best value's confidence below chance.
-    chance = 1 / len(head.spec.values)
-    calibrated, floors = head.calibration.thresholds, head.spec.min_confidence
-    return [max(calibrated.get(value, math.inf), floors.get(value, 0), chance) for value in head.spec.values]
+    chance, calibrated = 1 / len(spec.values), head.calibration.thresholds
+    return [max(calibrated.get(value, math.inf), floors.get(value, 0), chance) for value in spec.values]
+
+
+class Sight(NamedTuple):
+    """What the pixels allow a reading to say."""
+
+    legibility: float
+    has_colour: bool = True
+    lamps: Collection[str] = LAMPS
 
 
 @dataclass(slots=True)
@@ -72,8 +87,10 @@ def _log(probabilities: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 class Belief:
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: Policy, on_video: bool = True) -> None:
         self.policy = policy
+        self._on_video = on_video
+        self._shown_since: dict[str, tuple[int | None, float]] = {}
         self.is_sure = False
         """Whether nothing was `unknown` when it was last published."""
         self._evidence: dict[str, _Evidence] = {}
@@ -86,12 +103,19 @@ class Belief:
         read_at, max_age_s = self._oldest_stamps
         return stamp - read_at <= max_age_s
 
-    def add(self, reading: Probabilities, stamp: float, quality: float, legibility: float) -> None:
+    def add(self, reading: Probabilities, stamp: float, quality: float, sight: Sight) -> None:
         """An illegible reading counts only where there is no other."""
         if not reading:
             return
         for name, probabilities in reading.items():
             spec, old = self.policy.heads[name].spec, self._evidence.get(name)
+            legibility = sight.legibility if sight.has_colour or not spec.needs_colour else 0.0
+            # What is ruled out passes its probability to no other value: the network was wrong about this object.
+            if spec.lamps:
+                possible = [value not in spec.lamps or spec.lamps[value] in sight.lamps for value in spec.values]
+                probabilities = probabilities * np.array(possible)
+            if spec.hold_s and self._on_video:
+                probabilities = probabilities * self._held(spec, probabilities * legibility, stamp)
             new = _Evidence(probabilities, legibility, quality * legibility, stamp)
             if old is None or not spec.refresh_s or not old.weight or stamp - old.stamp > spec.max_age_s:
                 self._evidence[name] = new
@@ -112,6 +136,14 @@ class Belief:
             self._published_label = label if is_current else None
             self.is_sure = all(attribute.value != UNKNOWN for attribute in self._published.values())
         return self._published.copy()
+
+    def _held(self, spec: AttributeSpec, confidences: NDArray[np.float32], stamp: float) -> NDArray[np.bool_]:
+        """By value, whether it has been shown for as long as it must."""
+        shown = int(confidences.argmax()) if confidences.max() > 0.5 else None
+        if self._shown_since.setdefault(spec.name, (shown, stamp))[0] != shown:
+            self._shown_since[spec.name] = (shown, stamp)
+        lasted_s = stamp - self._shown_since[spec.name][1] + 1e-6
+        return np.array([spec.hold_s.get(value, 0) <= lasted_s * (at == shown) for at, value in enumerate(spec.values)])
 
     def _max_age_s(self, name: str) -> float:
         spec = self.policy.heads[name].spec

@@ -8,13 +8,14 @@ from typing import Any
 
 from attr_perception.backends.model import Model
 from attr_perception.backends.selection import GPU_BACKENDS, open_backend
+from attr_perception.colour import has_colour, possible_lamps
 from attr_perception.frame_statistics import FrameStatistics
-from attr_perception.fusion import Belief, Policy
+from attr_perception.fusion import Belief, Policy, Sight
 from attr_perception.objects import UNKNOWN, Attribute, Image, Instance, ObjectAttributes
 from attr_perception.reading import Probabilities, Reader, Scene
 from attr_perception.scheduling import Budget, Subject, choose
 from attr_perception.settings import Settings
-from attr_perception.taxonomy import Category
+from attr_perception.taxonomy import LAMPS, Category
 from attr_perception.tracking import Tracker
 from attr_perception.validation import checked_image, checked_instances, checked_stamp
 from attr_perception.views import Stillness, View, boxes_of, legibility, quality, silhouettes_of, views_of
@@ -29,7 +30,7 @@ logger = logging.getLogger(__name__)
 class _Frame:
     """A checked frame. `instances`, `categories` and `results` hold the objects that have a category."""
 
-    def __init__(self, rgb: Image, instances: Iterable[Instance], model: Model) -> None:
+    def __init__(self, rgb: Image, instances: Iterable[Instance], model: Model, policies: dict[str, Policy]) -> None:
         self.statistics = FrameStatistics()
         self.rgb = checked_image(rgb)
         self.all_results: list[ObjectAttributes] = []
@@ -49,6 +50,12 @@ class _Frame:
         self.taught = [position for position, category in enumerate(self.categories) if model.heads[category.name]]
         """The positions of the objects for which the model has an attribute."""
         self.statistics.objects = len(self.taught)
+        coloured = [
+            instance.box
+            for instance, category in zip(self.instances, self.categories, strict=True)
+            if policies[category.name].needs_colour
+        ]
+        self.statistics.colourless = bool(coloured) and not has_colour(self.rgb, coloured)
 
 
 class Pipeline:
@@ -69,6 +76,7 @@ class Pipeline:
         self._budget = Budget(settings, self.model.preprocessing.crop_size, self.backend.name in GPU_BACKENDS)
         self._tracker = Tracker()
         self._reported_labels: set[str] = set()
+        self._reported_grey = False
         self.reset()
 
     def reset(self) -> None:
@@ -82,7 +90,7 @@ class Pipeline:
     def process(self, rgb: Image, instances: Iterable[Instance], stamp: float) -> list[ObjectAttributes]:
         """The next frame of a video; `stamp` is in seconds. One result per instance, in their order."""
         stamp = checked_stamp(stamp)
-        frame = _Frame(rgb, instances, self.model)
+        frame = _Frame(rgb, instances, self.model, self._policies)
         statistics = frame.statistics
         if stamp < self._stamp or frame.rgb.shape != self._shape:
             self.reset()
@@ -108,6 +116,10 @@ class Pipeline:
         self._budget.record(sum(statistics.seconds.values()), statistics.read)
         return results
 
+    def add_load(self, seconds: float) -> None:
+        """Time that each frame takes outside the pipeline, as in decoding and publishing. The budget allows for it."""
+        self._budget.outside_s = seconds
+
     def predict(self, rgb: Image, instances: Iterable[Instance]) -> list[ObjectAttributes]:
         """One picture on its own: every object is read, and track ids and stamps are 0."""
         return self.explain(rgb, instances)[0]
@@ -115,13 +127,14 @@ class Pipeline:
     def explain(self, rgb: Image, instances: Iterable[Instance]) -> tuple[list[ObjectAttributes], list[Probabilities]]:
         """What `predict` gives, and beside each result the calibrated probability of every value.
 
-        The probabilities are the network's own: before thresholds, `only_if` and `label_allows`.
+        The probabilities are the network's own: before thresholds, `only_if`, `label_allows` and `lamps`.
         """
-        frame = _Frame(rgb, instances, self.model)
+        frame = _Frame(rgb, instances, self.model, self._policies)
         readings = {}
         for position, reading in zip(frame.taught, self._read_all(frame), strict=True):
-            instance, belief = frame.instances[position], Belief(self._policies[frame.categories[position].name])
-            belief.add(reading, 0.0, 1.0, self._legibility(frame, instance))
+            instance, policy = frame.instances[position], self._policies[frame.categories[position].name]
+            belief = Belief(policy, on_video=False)
+            belief.add(reading, 0.0, 1.0, self._sight(frame, instance, policy))
             frame.results[position].attributes = belief.attributes(instance.label, 0.0)
             readings[id(frame.results[position])] = reading
         results = self._finish(frame)
@@ -161,7 +174,7 @@ class Pipeline:
         for rank, ((position, subject), reading) in enumerate(zip(subjects.items(), readings, strict=True)):
             instance = frame.instances[position]
             weight = quality(frame.rgb, instance, subject.view)
-            subject.belief.add(reading, stamp, weight, self._legibility(frame, instance))
+            subject.belief.add(reading, stamp, weight, self._sight(frame, instance, subject.belief.policy))
             subject.mark_read(stamp, phase=rank / len(readings))
             if not reading:
                 subject.view_when_read = None
@@ -173,10 +186,11 @@ class Pipeline:
         instances, categories = [frame.instances[at] for at in positions], [frame.categories[at] for at in positions]
         return self._reader.read(frame.rgb, scene, instances, categories, frame.statistics)
 
-    def _legibility(self, frame: _Frame, instance: Instance) -> float:
+    def _sight(self, frame: _Frame, instance: Instance, policy: Policy) -> Sight:
         score = 0.0 if frame.statistics.frozen else legibility(frame.rgb, instance)
         frame.statistics.illegible += not score
-        return score
+        lamps = possible_lamps(frame.rgb, instance.box) if policy.has_lamps else LAMPS
+        return Sight(score, not frame.statistics.colourless, lamps)
 
     def _finish(self, frame: _Frame) -> list[ObjectAttributes]:
         statistics = self.statistics = frame.statistics
@@ -185,5 +199,8 @@ class Pipeline:
             if len(self._reported_labels) < _MAX_REPORTED_LABELS:
                 self._reported_labels.add(label)
                 logger.warning("label %.80r maps to no category of the model; its objects get no attributes", label)
+        if statistics.colourless and not self._reported_grey:
+            self._reported_grey = True
+            logger.warning("a picture has no colour (mono or grey); attributes that need colour are unknown in it")
         statistics.lap("fuse")
         return frame.all_results

@@ -72,11 +72,13 @@ class Budget:
         self._period = 1 / settings.rate_hz
         self._overruns = 0
         self.objects = self._full
+        self.outside_s = 0.0
 
     def record(self, seconds: float, read: int) -> None:
         if not self._adapts:
             return
-        load = seconds / self._period
+        # Where other work alone fills the period, reading nothing would not bring the rate back.
+        load = seconds / max(self._period - self.outside_s, self._period / 4)
         self._overruns = self._overruns + 1 if load > 1 else 0
         if self._overruns >= _OVERLOADED_FRAMES:
             self.objects = max(int(min(self.objects, read) * _TARGET_LOAD / load), 1)

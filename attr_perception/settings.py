@@ -5,6 +5,7 @@ import numbers
 import os
 from collections.abc import Collection
 from dataclasses import Field, dataclass, field, fields
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,8 @@ class Settings:
     threads: int = setting(1, "CPU threads for the network", (1, 256))
     min_confidence: float = setting(
         MODEL_THRESHOLDS,
-        "a less confident value is unknown; 0 always gives the best guess; -1 takes the model's own thresholds",
+        "a less confident value is unknown, as is one under the taxonomy's floor; 0 always gives the best guess; "
+        "-1 takes the model's own thresholds",
         (MODEL_THRESHOLDS, 1.0),
     )
     rate_hz: float = setting(20.0, "the frame rate to keep up with; sets each frame's budget", (0.1, 240.0))
@@ -97,4 +99,5 @@ def _checked(entry: "Field[Any]", value: Any) -> Any:
     limits = entry.metadata["range"]
     if limits and not limits[0] <= value <= limits[1]:
         raise InputError(f"{entry.name}: {value} is outside the range from {limits[0]:g} to {limits[1]:g}")
-    return kind(value)
+    # A path stays a path: `./glidenet` is a folder, and `glidenet` the shipped model.
+    return str(Path(value).expanduser().absolute()) if isinstance(value, os.PathLike) else kind(value)

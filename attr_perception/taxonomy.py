@@ -15,6 +15,12 @@ from attr_perception.objects import UNKNOWN
 ANY_LABEL = "*"
 FLAG_VALUES = ("yes", "no")
 MAX_OUTPUTS = 20_000
+LAMPS = ("red", "yellow", "green", "dark")
+# What a taxonomy means where it does not say, so that the guards hold for every model.
+_HUE_WORDS = {"red", "orange", "amber", "yellow", "green", "blue", "purple", "pink", "brown"}
+_SIGNAL_LABELS = ("traffic light", "traffic signal")
+_LAMP_OF_VALUE = {lamp: lamp for lamp in LAMPS} | {"amber": "yellow", "off": "dark", "black": "dark", "unlit": "dark"}
+_DARK_HOLD_S = 0.5
 
 
 @lru_cache(maxsize=8192)
@@ -46,7 +52,14 @@ class AttributeSpec:
     precision: float
     """The share of published values that must be right; sets the default thresholds."""
     min_confidence: Mapping[str, float]
-    """By value, a floor under the calibrated threshold."""
+    """By value, a floor under any threshold but 0."""
+    needs_colour: bool
+    lamps: Mapping[str, str]
+    """By value, the one of LAMPS that it stands for. It is not published against what the lamp's hue shows."""
+    hold_s: Mapping[str, float]
+    """By value, for how long video must show it without a break."""
+    withheld: tuple[str, ...]
+    """Values that are learnt, and published as `unknown`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,21 +119,23 @@ def _category(name: str, index: int, entry: Any, place: str) -> Category:
     entries += [(flag, {"values": list(FLAG_VALUES)}) for flag in _texts(fields.get("flags"), f"{place}: flags")]
     _require_distinct([key for key, _ in entries], place)
     attributes: dict[str, AttributeSpec] = {}
+    labels = _texts(fields.get("labels"), f"{place}: labels")
+    is_signal = any(find_name(label, _SIGNAL_LABELS) for label in (name, *labels))
     start = 0
     for key, value in entries:
-        attributes[key] = _attribute(key, start, value, attributes, f"{place}.{key}")
+        attributes[key] = _attribute(key, start, value, attributes, is_signal, f"{place}.{key}")
         start = attributes[key].outputs.stop
-    mirrorable = _one_of(fields.get("mirrorable", "yes"), ("yes", "true", "no", "false"), f"{place}: mirrorable")
-    labels = _texts(fields.get("labels"), f"{place}: labels")
-    return Category(name, index, labels, attributes, mirrorable in ("yes", "true"))
+    return Category(name, index, labels, attributes, _switch(fields.get("mirrorable", True), f"{place}: mirrorable"))
 
 
-def _attribute(name: str, start: int, entry: Any, earlier: Mapping[str, AttributeSpec], place: str) -> AttributeSpec:
+def _attribute(
+    name: str, start: int, entry: Any, earlier: Mapping[str, AttributeSpec], is_signal: bool, place: str
+) -> AttributeSpec:
     fields = _fields(
         entry,
         place,
         {"values", "refresh_s", "max_age_s", "mirror", "only_if", "label_allows", "prompts", "precision",
-         "min_confidence"},
+         "min_confidence", "needs_colour", "lamps", "hold_s", "withheld"},
     )  # fmt: skip
     values = _texts(fields.get("values"), f"{place}: values")
     _require_distinct(values, place)
@@ -143,6 +158,12 @@ def _attribute(name: str, start: int, entry: Any, earlier: Mapping[str, Attribut
         conditions.append((other, _one_of(value, earlier[other].values, at)))
     if len(conditions) > 1:
         raise InputError(f"{place}: only_if takes one attribute")
+    lamps = {_one_of(value, values, at): _one_of(lamp, LAMPS, at) for value, lamp, at in section("lamps")}
+    if "lamps" not in fields and is_signal and find_name("red", values) and find_name("green", values):
+        lamps = {value: _LAMP_OF_VALUE[fold(value)] for value in values if fold(value) in _LAMP_OF_VALUE}
+    dark = [value for value, lamp in lamps.items() if lamp == "dark"]
+    hold_s = {_one_of(value, values, at): _number(seconds, math.inf, at) for value, seconds, at in section("hold_s")}
+    words = re.findall("[a-z]+", " ".join((name,) if values == FLAG_VALUES else values).casefold())
     return AttributeSpec(
         name=name,
         values=values,
@@ -160,6 +181,15 @@ def _attribute(name: str, start: int, entry: Any, earlier: Mapping[str, Attribut
         min_confidence={
             _one_of(value, values, at): _number(floor, 1, at) for value, floor, at in section("min_confidence")
         },
+        needs_colour=_switch(
+            fields.get("needs_colour", bool(lamps or _HUE_WORDS.intersection(words))), f"{place}: needs_colour"
+        ),
+        lamps=lamps,
+        hold_s=dict.fromkeys(dark, _DARK_HOLD_S) | hold_s,
+        withheld=tuple(
+            _one_of(value, values, f"{place}: withheld")
+            for value in _texts(fields.get("withheld", dark), f"{place}: withheld")
+        ),
     )
 
 
@@ -189,6 +219,10 @@ def _one_of(name: Any, names: Iterable[str], place: str) -> str:
         shown = f"'{name}'" if isinstance(name, str) else f"a {type(name).__name__}"
         raise InputError(f"{place}: {shown} is not one of {', '.join(names)}")
     return found
+
+
+def _switch(entry: Any, place: str) -> bool:
+    return entry if isinstance(entry, bool) else _one_of(entry, ("yes", "true", "no", "false"), place) in ("yes", "true")
 
 
 def _number(entry: Any, most: float, place: str) -> float:

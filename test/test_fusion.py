@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pipeline_support import COLOURS, Camera, colour_pipeline, values
 
-from attr_perception.fusion import Belief, Policy
+from attr_perception.fusion import Belief, Policy, Sight
 from attr_perception.objects import UNKNOWN, Instance
 from attr_perception.views import boxes_of, quality, silhouettes_of, views_of
 
@@ -27,31 +27,31 @@ def quality_of(instance):
 def test_a_clear_near_look_outweighs_distant_hidden_ones():
     near, hidden = Instance("car", (40, 40, 200, 140)), Instance("car", (40, 40, 64, 56), np.tri(16, 24, dtype=bool))
     belief = belief_of("vehicle")
-    belief.add(reading("vehicle", 0.9, 0.05, 0.05), 0, quality_of(near), 1)
+    belief.add(reading("vehicle", 0.9, 0.05, 0.05), 0, quality_of(near), Sight(1))
     for stamp in (0.5, 1, 1.5):
-        belief.add(reading("vehicle", 0.05, 0.9, 0.05), stamp, quality_of(hidden), 1)
+        belief.add(reading("vehicle", 0.05, 0.9, 0.05), stamp, quality_of(hidden), Sight(1))
     assert belief.attributes("car", 1.5)["form"].value == "sedan"
 
 
 def test_a_quick_attribute_follows_a_change_sooner_than_a_slow_one():
     belief = belief_of("vehicle")
     for step in range(11):
-        belief.add(reading("vehicle", *((1, 0, 0) if step < 10 else (0, 1, 0))), step / 2, 1, 1)
+        belief.add(reading("vehicle", *((1, 0, 0) if step < 10 else (0, 1, 0))), step / 2, 1, Sight(1))
     attributes = belief.attributes("car", 5)
     assert (attributes["colour"].value, attributes["form"].value) == ("green", "sedan")
 
 
 def test_a_vague_look_does_not_make_a_clear_one_unknown():
     belief = belief_of("vehicle", min_confidence=0.9)
-    belief.add(reading("vehicle", 0.99, 0.005, 0.005), 0, 1, 1)
-    belief.add(reading("vehicle", 0.6, 0.2, 0.2), 0.1, 1, 1)
+    belief.add(reading("vehicle", 0.99, 0.005, 0.005), 0, 1, Sight(1))
+    belief.add(reading("vehicle", 0.6, 0.2, 0.2), 0.1, 1, Sight(1))
     assert belief.attributes("car", 0.1)["form"].value == "sedan"
 
 
 def test_readings_that_waver_do_not_flip_the_value():
     belief, seen = belief_of("vehicle"), set()
     for step in range(20):
-        belief.add(reading("vehicle", *((0.45, 0.55, 0) if step % 2 else (0.6, 0.4, 0))), step / 2, 1, 1)
+        belief.add(reading("vehicle", *((0.45, 0.55, 0) if step % 2 else (0.6, 0.4, 0))), step / 2, 1, Sight(1))
         seen.add(belief.attributes("car", step / 2)["colour"].value)
     assert seen == {"red"}
 
@@ -110,7 +110,7 @@ def test_what_is_published_is_within_its_age_and_no_surer_than_a_reading(steps, 
     for wait, odds, view_quality, legibility in steps:
         stamp += wait
         if odds:
-            belief.add(reading("vehicle", *np.divide(odds, sum(odds))), stamp, view_quality, legibility)
+            belief.add(reading("vehicle", *np.divide(odds, sum(odds))), stamp, view_quality, Sight(legibility))
             surest = max(surest, max(odds) / sum(odds) * (legibility > 0))
             stamps.add(stamp)
         for name, attribute in belief.attributes("vehicle", stamp).items():

@@ -32,7 +32,7 @@ def test_a_bad_setting_is_refused_by_name(keywords):
 
 def test_values_become_the_plain_type_of_their_field():
     chosen = Settings.from_keywords(model=Path("mine"), rate_hz=10, threads=np.int64(2), min_confidence=None)
-    assert chosen == Settings(model="mine", rate_hz=10.0, threads=2)
+    assert chosen == Settings(model=str(Path.cwd() / "mine"), rate_hz=10.0, threads=2)
     assert (type(chosen.rate_hz), type(chosen.threads)) == (float, int)
 
 

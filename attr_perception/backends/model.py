@@ -62,6 +62,9 @@ class Head:
         if allowed is None:
             return probabilities
         kept = (probabilities + np.float32(1e-6)) * allowed
+        if self.spec.lamps:
+            # A value that the lamp's hue has ruled out must stay so.
+            return np.asarray(kept * (probabilities > 0) * probabilities.sum() / max(kept.sum(), np.float32(1e-9)))
         return np.asarray(kept / max(kept.sum(), np.float32(1e-9)))
 
 

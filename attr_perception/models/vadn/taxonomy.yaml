@@ -25,6 +25,7 @@ categories:
           tram: [a photo of a tram.]
       colour:
         values: [black, white, grey, red, blue, green, yellow, brown]
+        needs_colour: 'yes'
         refresh_s: '2'
         max_age_s: '10'
         prompts:
@@ -68,6 +69,10 @@ categories:
         refresh_s: '0'
         precision: '0.99'
         min_confidence: {green: '0.99', yellow: '0.9', 'off': '0.9'}
+        needs_colour: 'yes'
+        lamps: {red: red, yellow: yellow, green: green, 'off': dark}
+        hold_s: {'off': '0.5'}
+        withheld: ['off']
   traffic_sign:
     labels: [stop sign]
     mirrorable: 'no'
