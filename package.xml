@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>attr_perception</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Attributes of segmented objects (facing, colour, light state, sign) at camera rate.</description>
   <maintainer email="maintainers@example.org">attr_perception maintainers</maintainer>
   <license>Apache-2.0</license>
@@ -25,7 +25,7 @@
   <exec_depend>rosidl_default_runtime</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
 
-  <!-- onnxruntime, rosbags and pycocotools come from pip: see docs/installation.md. -->
+  <!-- onnxruntime, mcap, rosbags and pycocotools come from pip: see docs/installation.md. -->
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>

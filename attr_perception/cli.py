@@ -3,10 +3,15 @@
 import argparse
 import importlib
 import logging
+import signal
 import sys
+import tempfile
+import traceback
 from collections.abc import Sequence
+from typing import Any
 
-from attr_perception.errors import InputError
+from attr_perception.errors import InputError, reason
+from attr_perception.version import __version__
 
 COMMANDS = {
     "demo": ("demo.command", "stream a clip through the real node and write an annotated video"),
@@ -25,23 +30,52 @@ COMMANDS = {
 }
 
 
+class _Store(argparse.Action):
+    """argparse would keep the last of two models, topics or lists, and say nothing."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
+        if self.dest in parser.given and self.nargs == "+":
+            values = getattr(namespace, self.dest) + values
+        elif self.dest in parser.given and self.dest.endswith(("model", "teacher", "topic")):
+            parser.error(f"{option_string} is given twice; run the command once for each")
+        parser.given.add(self.dest)
+        setattr(namespace, self.dest, values)
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **keywords: Any) -> None:
+        super().__init__(**keywords)
+        self.given: set[str] = set()
+        self.register("action", None, _Store)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     argv = list(sys.argv[1:] if argv is None else argv)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("attr_perception").setLevel(logging.INFO)
-    parser = argparse.ArgumentParser(prog="attr-perception", description="Attributes of segmented objects.")
+    parser = _Parser(prog="attr-perception", description="Attributes of segmented objects.")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     parsers = {name: subparsers.add_parser(name, help=text, description=text) for name, (_, text) in COMMANDS.items()}
     name = parser.parse_args(argv[:1]).command
+    # As an exception, the signal lets a command take its draft away.
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         # Only the chosen command is imported: the others may need torch or ROS.
         command = importlib.import_module(f"attr_perception.{COMMANDS[name][0]}")
         command.add_arguments(parsers[name])
         return int(command.run(parsers[name].parse_args(argv[1:])) or 0)
     except (InputError, OSError) as error:
-        print(f"attr-perception {name}: {error}", file=sys.stderr)
+        print(f"attr-perception {name}: {reason(error)}", file=sys.stderr)
     except ModuleNotFoundError as error:
         print(f"attr-perception {name}: needs '{error.name}'; docs/installation.md lists the extras", file=sys.stderr)
     except KeyboardInterrupt:
         return 130
+    except Exception:
+        # Python's own exit code would be 1, which says that a threshold was missed.
+        with tempfile.NamedTemporaryFile("w", prefix="attr-perception-", suffix=".log", delete=False) as log:
+            traceback.print_exc(file=log)
+        print(f"attr-perception {name}: failed unexpectedly; please report it with {log.name}", file=sys.stderr)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
     return 2

@@ -1,12 +1,34 @@
-"""COCO files with an `attributes` object on each annotation, as CVAT exports them."""
+"""COCO files with attributes, as CVAT, FiftyOne, Label Studio and others write them."""
 
 import math
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+from urllib.parse import unquote
 
-from attr_perception.errors import InputError
+import numpy as np
+from pycocotools import mask as coco_mask
+
+from attr_perception.errors import MALFORMED, InputError, reason
 from attr_perception.files import read_json
+from attr_perception.objects import Box, turned_box
 from attr_perception.records import Record
+from attr_perception.taxonomy import find_name, fold
+
+PREDICTED, MODEL_LABELLED = "predicted_attributes", "model_labelled"
+_TRACK_KEYS = ("track", "track_id", "instance_id")
+# FiftyOne writes attributes as keys of the annotation itself. These keys are none.
+_OWN_KEYS = frozenset(
+    {"id", "image_id", "category_id", "bbox", "bbox_mode", "segmentation", "area", "iscrowd", "ignore", "score"}
+    | {"keypoints", "num_keypoints", "supercategory", "attributes", PREDICTED, MODEL_LABELLED, *_TRACK_KEYS}
+)
+_SHAPES = ("bbox", "box", "rectangle", "polygon", "mask")
+
+
+class _Picture(NamedTuple):
+    path: Path
+    group: str
+    size: tuple[int, int] | None
 
 
 def read_coco(path: Path, images: Path | None = None) -> list[Record]:
@@ -15,50 +37,139 @@ def read_coco(path: Path, images: Path | None = None) -> list[Record]:
 
 def coco_records(document: Any, path: Path, images: Path | None = None) -> list[Record]:
     """One record per annotation, in order. Image names start from `images`, by default the file's folder."""
-    place = "top level"
+    sections = ("images", "categories", "annotations")
+    if not isinstance(document, dict) or not all(isinstance(document.get(name), list) for name in sections):
+        raise InputError(f"{path}: not a COCO file, which has the lists {', '.join(sections)}")
+    labels: dict[str, str] = {}
+    pictures: dict[str, _Picture] = {}
+    records = []
     try:
-        labels = {str(category["id"]): str(category["name"]) for category in document["categories"]}
-        root = images or path.parent
-        frames = {
-            str(image["id"]): (root / image["file_name"].replace("\\", "/"), str(image.get("group", "")))
-            for image in document["images"]
-        }
-        if len(frames) < len(document["images"]):
-            raise ValueError("two images have the same id")
-        records = []
+        for position, category in enumerate(document["categories"]):
+            place = f"categories[{position}]"
+            if labels.setdefault(_key(category["id"]), str(category["name"])) != str(category["name"]):
+                raise InputError("two categories have the same id")
+        locate = _Locator(path, images)
+        for position, image in enumerate(document["images"]):
+            place = f"images[{position}]"
+            if _key(image["id"]) in pictures:
+                raise InputError("two images have the same id")
+            size = (int(float(image.get("width") or 0)), int(float(image.get("height") or 0)))
+            group = str(image.get("group", ""))
+            pictures[_key(image["id"])] = _Picture(locate(image["file_name"]), group, size if min(size) > 0 else None)
         for position, annotation in enumerate(document["annotations"]):
             place = f"annotations[{position}]"
-            records.append(_record(annotation, position, labels, frames))
-    except KeyError as error:
-        raise InputError(f"{path}: {place}: {error} is missing") from error
-    except (TypeError, ValueError, AttributeError) as error:
-        raise InputError(f"{path}: {place}: {error}") from error
+            records.append(_record(annotation, position, labels, pictures))
+    except MALFORMED as error:
+        raise InputError(f"{path}: {place}: {reason(error)}") from error
     return records
 
 
-def _record(annotation: Any, position: int, labels: dict[str, str], frames: dict[str, tuple[Path, str]]) -> Record:
-    for key, known in (("image_id", frames), ("category_id", labels)):
-        if str(annotation[key]) not in known:
-            raise ValueError(f"{key} {annotation[key]} is not listed in the file")
-    numbers = [float(number) for number in annotation["bbox"]]
-    if len(numbers) != 4 or not all(map(math.isfinite, numbers)):
-        raise ValueError("bbox must be four numbers: x, y, width, height")
-    x, y, width, height = numbers
-    image, group = frames[str(annotation["image_id"])]
-    attributes = {name: _values(value) for name, value in (annotation.get("attributes") or {}).items()}
+def picture_paths(document: Any, path: Path, images: Path | None = None) -> list[Path]:
+    """Of each image in a document that `coco_records` has accepted."""
+    return list(map(_Locator(path, images), (image["file_name"] for image in document["images"])))
+
+
+def attributes_of(annotation: dict[str, Any]) -> dict[str, Any]:
+    """The `attributes` object. Some tools write it as a list of names and values."""
+    given = annotation.get("attributes") or {}
+    return {entry["name"]: entry["value"] for entry in given} if isinstance(given, list) else dict(given)
+
+
+def is_crowd(annotation: dict[str, Any]) -> bool:
+    """CVAT marks every painted mask as a crowd, and gives every annotation `occluded`."""
+    return annotation.get("iscrowd") in (1, "1") and "occluded" not in attributes_of(annotation)
+
+
+class _Locator:
+    """Finds a picture where its name says, or else where a labelling tool's export has it."""
+
+    def __init__(self, path: Path, images: Path | None) -> None:
+        here, subset = path.parent, path.stem.partition("_")[2]
+        exported = (here / "images", here / "data", here / ".." / "images" / subset, here / ".." / "images")
+        self._root = images or here
+        self._others = (
+            [images] if images else list(filter(Path.is_dir, (*exported, here / ".." / (subset or "images"))))
+        )
+        self._names: dict[Path, str] = {}
+
+    def __call__(self, file_name: str) -> Path:
+        name = file_name.replace("\\", "/")
+        if (self._root / name).exists():
+            return self._root / name
+        # Label Studio writes the picture's address on its server, and exports the file itself to images/.
+        for candidate in (name, PurePosixPath(unquote(name)).name):
+            found = [folder / candidate for folder in self._others if (folder / candidate).is_file()]
+            if found and self._names.setdefault(found[0], name) != name:
+                raise InputError(f"'{name}' and '{self._names[found[0]]}' are missing, and {found[0]} may be either")
+            if found:
+                return found[0]
+        return self._root / name
+
+
+def _record(annotation: Any, position: int, labels: dict[str, str], pictures: dict[str, _Picture]) -> Record:
+    for key, known in (("image_id", pictures), ("category_id", labels)):
+        if _key(annotation[key]) not in known:
+            raise InputError(f"{key} {annotation[key]} is not listed in the file")
+    picture, given = pictures[_key(annotation["image_id"])], attributes_of(annotation)
+    beside = {name: value for name, value in annotation.items() if _is_attribute(name, value, given)}
+    attributes = {name: values for name, value in (beside | given).items() if (values := _values(value))}
+    guesses = tuple(_unchanged_guesses(annotation, attributes))
+    segmentation = annotation.get("segmentation") or None
+    if isinstance(segmentation, list) and not isinstance(segmentation[0], list):
+        segmentation = [segmentation]
+    tracks = (source[key] for source in (annotation, given) for key in _TRACK_KEYS if key in source)
+    track, number = next(tracks, None), _key(annotation.get("id"))
     return Record(
-        image=image,
-        label=labels[str(annotation["category_id"])],
-        box=(x, y, x + width, y + height),
-        segmentation=annotation.get("segmentation") or None,
-        attributes={name: values for name, values in attributes.items() if values},
+        image=picture.path,
+        label=labels[_key(annotation["category_id"])],
+        box=_box(annotation.get("bbox"), segmentation, (beside | given).get("rotation")),
+        segmentation=segmentation,
+        attributes={name: values for name, values in attributes.items() if name not in guesses},
         soft_labels={
             name: {value: float(probability) for value, probability in probabilities.items()}
-            for name, probabilities in (annotation.get("model_labelled") or {}).items()
+            for name, probabilities in (annotation.get(MODEL_LABELLED) or {}).items()
         },
-        group=group,
-        id=int(annotation.get("id", position + 1)),
+        group=picture.group,
+        id=int(number) if number.isdecimal() else position + 1,
+        track="" if track in (None, -1) else str(track),
+        image_size=picture.size,
+        guesses=guesses,
     )
+
+
+def _is_attribute(name: str, value: Any, given: dict[str, Any]) -> bool:
+    return not (name in _OWN_KEYS or isinstance(value, dict) or value in _SHAPES or find_name(name, given))
+
+
+def _unchanged_guesses(annotation: dict[str, Any], attributes: dict[str, tuple[str, ...]]) -> Iterable[str]:
+    for name, earlier in (annotation.get(PREDICTED) or {}).items():
+        key = find_name(name, attributes)
+        if key and earlier.get("applied") and list(map(fold, attributes[key])) == [fold(str(earlier.get("value")))]:
+            yield key
+
+
+def _box(bbox: Any, segmentation: Any, rotation: Any) -> Box:
+    """Empty for an annotation with no region, such as a tag."""
+    if not bbox and isinstance(segmentation, list):
+        points = np.concatenate([np.array(polygon, float).reshape(-1, 2) for polygon in segmentation])
+        bbox = [*points.min(0), *np.ptp(points, axis=0)]
+    elif not bbox and segmentation:
+        is_packed = not isinstance(segmentation["counts"], list)
+        packed = segmentation if is_packed else coco_mask.frPyObjects(segmentation, *segmentation["size"])
+        bbox = coco_mask.toBbox(packed).tolist()
+    numbers = [float(number) for number in bbox or (0, 0, 0, 0)]
+    if len(numbers) != 4 or not all(map(math.isfinite, numbers)):
+        raise InputError("bbox must be four numbers: x, y, width, height")
+    x, y, width, height = numbers
+    # CVAT exports a turned box as it was before turning, with the angle in degrees.
+    if isinstance(rotation, int | float) and rotation % 180 and not segmentation:
+        return turned_box(x + width / 2, y + height / 2, width, height, math.radians(rotation))
+    return x, y, x + width, y + height
+
+
+def _key(number: Any) -> str:
+    """Ids come as whole numbers, as text, and after a spreadsheet as 12.0."""
+    return str(number).strip().removesuffix(".0")
 
 
 def _values(value: Any) -> tuple[str, ...]:

@@ -41,12 +41,14 @@ def possible_lamps(rgb: Image, box: Box) -> set[str]:
     Red and yellow are ruled out only by another hue, since both burn out to white. Green has to be seen.
     """
     sharp = _patch(rgb, box)
-    patch = cv2.GaussianBlur(sharp.astype(np.float32), (3, 3), 0.7)
+    patch = _smooth(sharp)
     strengths, greenest = _strengths_by_band(patch)
     red, amber, yellow, green, blue = strengths
     warm = max(red, amber, yellow)
     is_cool = green > max(_TRACE, 1.2 * warm) or blue > max(_CLEAR, 4 * warm)
     is_green = green > _FAINT and red < max(green, _CLEAR) and _is_green_lamp(patch, *greenest)
+    # A box that has slipped may hold a green arrow, and miss the red lamp of the same housing.
+    is_green = is_green and _strengths_by_band(_smooth(_patch(rgb, _lengthened(box))))[0][_RED] < max(green, 2 * _CLEAR)
     is_walk = not is_green and warm < _CLEAR and _shows_a_walker(sharp)
     possible = {
         "red": not is_cool and yellow <= max(_CLEAR, 4 * red, amber),
@@ -106,6 +108,17 @@ def _shows_a_walker(patch: Image) -> bool:
             if len(feet) > 1 and np.diff(feet).max() > height / 6 + 1 and len(head) < width / 2:
                 return True
     return False
+
+
+def _lengthened(box: Box) -> Box:
+    """Along the housing, but not downwards, where tail lights are."""
+    x0, y0, x1, y1 = box
+    more_x, more_y = (0.0, (y1 - y0) / 2) if y1 - y0 >= x1 - x0 else ((x1 - x0) / 2, 0.0)
+    return max(x0 - more_x, 0), max(y0 - more_y, 0), x1 + more_x, y1
+
+
+def _smooth(patch: Image) -> Floats:
+    return cv2.GaussianBlur(patch.astype(np.float32), (3, 3), 0.7)
 
 
 def _hue_and_chroma(pixels: Floats) -> tuple[Floats, Floats]:

@@ -3,14 +3,14 @@
 import json
 import os
 import tempfile
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from attr_perception.errors import InputError
+from attr_perception.errors import InputError, reason
 
 MAX_YAML_BYTES = 8 << 20
 
@@ -33,15 +33,23 @@ def read_yaml(path: Path) -> Any:
             raise InputError(f"{path}: larger than the limit of {MAX_YAML_BYTES >> 20} MB for a YAML file")
         with path.open("rb") as stream:
             return yaml.load(stream, _TextLoader)
-    except (OSError, yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path}: cannot be read as YAML: {error}") from error
+    except OSError as error:
+        raise InputError(reason(error)) from error
+    except yaml.MarkedYAMLError as error:
+        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        raise InputError(f"{path}: cannot be read as YAML: {line}{error.problem}") from error
+    except (yaml.YAMLError, RecursionError) as error:
+        cause = reason(error) if isinstance(error, RecursionError) else "it is not text in UTF-8 or UTF-16"
+        raise InputError(f"{path}: cannot be read as YAML: {cause}") from error
 
 
 def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
-    except (OSError, ValueError, RecursionError) as error:
-        raise InputError(f"{path}: cannot be read as JSON: {error}") from error
+    except OSError as error:
+        raise InputError(reason(error)) from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: cannot be read as JSON: {reason(error)}") from error
 
 
 def require_free(path: Path, overwrite: bool) -> None:
@@ -50,24 +58,39 @@ def require_free(path: Path, overwrite: bool) -> None:
         raise InputError(f"{path} exists; choose another name or pass --overwrite")
 
 
+def require_ours(folder: Path, names: Iterable[str], ours: Collection[str]) -> None:
+    """Refuse to write these files into a folder if that would replace one that is not among `ours`."""
+    for name in names:
+        if name not in ours and os.path.lexists(folder / name):
+            raise InputError(f"{folder / name} is not an earlier result of this command; move it, or write elsewhere")
+
+
 @contextmanager
-def atomic_output(path: Path, overwrite: bool = False) -> Iterator[Path]:
+def atomic_output(
+    path: Path, overwrite: bool = False, find_ours: Callable[[Path], Iterable[str]] = lambda folder: ()
+) -> Iterator[Path]:
     """Yield an unused path at which to make a file or a folder; it becomes `path` if the block succeeds.
 
-    Overwriting a folder replaces the entries that were written and keeps all others.
+    In a folder, `find_ours` names the files that an earlier run wrote. All of those go, and nothing else does.
     """
     path = path.resolve()
     require_free(path, overwrite)
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
-        draft, replaced = Path(folder, "new", path.name), Path(folder, "old")
-        draft.parent.mkdir()
-        replaced.mkdir()
+        draft = Path(folder, path.name)
         yield draft
-        if not (draft.is_dir() and path.is_dir()):
+        if path.exists() and draft.is_dir() != path.is_dir():
+            raise InputError(f"{path} is a {'folder' if path.is_dir() else 'file'}; choose another name")
+        if not (path.is_dir() and any(path.iterdir())):
             os.replace(draft, path)
             return
-        for entry in list(draft.iterdir()):
-            if (path / entry.name).is_dir():
-                os.replace(path / entry.name, replaced / entry.name)
-            os.replace(entry, path / entry.name)
+        written = [file.relative_to(draft).as_posix() for file in draft.rglob("*") if not file.is_dir()]
+        # These names come from files, and must not lead out of the folder.
+        ours = {name for name in find_ours(path) if (path / name).parent.resolve().is_relative_to(path)}
+        require_ours(path, written, ours)
+        for parent in {(path / name).parent for name in written}:
+            parent.mkdir(parents=True, exist_ok=True)
+        for name in written:
+            os.replace(draft / name, path / name)
+        for name in ours.difference(written):
+            (path / name).unlink(missing_ok=True)

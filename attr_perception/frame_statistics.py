@@ -20,6 +20,8 @@ class FrameStatistics:
     """Of those read: the network gave NaN or infinity, which was discarded."""
     budget: int = 0
     frozen: bool = False
+    went_back: bool = False
+    """Time went back, and all tracks started anew."""
     colourless: bool = False
     """The picture is grey, and has an object with an attribute that needs colour."""
     unmapped_labels: set[str] = field(default_factory=set)

@@ -1,5 +1,6 @@
 """What goes into the pipeline and what comes out."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -42,3 +43,10 @@ class ObjectAttributes:
     category: str
     box: Box
     attributes: dict[str, Attribute] = field(default_factory=dict)
+
+
+def turned_box(x: float, y: float, width: float, height: float, angle: float) -> Box:
+    """The upright box around one with this centre and size that is turned by `angle` radians."""
+    cos, sin = abs(math.cos(angle)), abs(math.sin(angle))
+    half_width, half_height = (width * cos + height * sin) / 2, (width * sin + height * cos) / 2
+    return x - half_width, y - half_height, x + half_width, y + half_height

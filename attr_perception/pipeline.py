@@ -1,8 +1,8 @@
 """The way of a frame: track, choose who is due, read, fuse. The node, replay and the benchmark all call this."""
 
 import logging
-import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,8 @@ from attr_perception.reading import Probabilities, Reader, Scene
 from attr_perception.scheduling import Budget, Subject, choose
 from attr_perception.settings import Settings
 from attr_perception.taxonomy import LAMPS, Category
-from attr_perception.tracking import Tracker
+from attr_perception.timeline import Step, Timeline
+from attr_perception.tracking import MAX_LOST_S, Tracker
 from attr_perception.validation import checked_image, checked_instances, checked_stamp
 from attr_perception.views import Stillness, View, boxes_of, legibility, quality, silhouettes_of, views_of
 
@@ -58,6 +59,23 @@ class _Frame:
         self.statistics.colourless = bool(coloured) and not has_colour(self.rgb, coloured)
 
 
+class _Video:
+    """What is known from frames of one size that follow each other without a jump in time."""
+
+    def __init__(self, size: tuple[int, ...], new_track_ids: Iterator[int]) -> None:
+        self.size = size
+        self.timeline = Timeline()
+        self.tracker = Tracker(new_track_ids)
+        self.tracker.reset(*size)
+        self.subjects: dict[int, Subject] = {}
+        self.scene: Scene | None = None
+
+    def goes_on_with(self, size: tuple[int, ...], stamp: float) -> bool:
+        if size != self.size:
+            return False
+        return self.timeline.step_to(stamp) is not Step.BACK and stamp - self.timeline.stamps[-1] <= MAX_LOST_S
+
+
 class Pipeline:
     """The keywords are the fields of `Settings`. One Pipeline serves one camera, from one thread at a time.
 
@@ -74,32 +92,28 @@ class Pipeline:
         self._reader = Reader(self.model, self.backend)
         self._policies = {name: Policy(heads, settings.min_confidence) for name, heads in self.model.heads.items()}
         self._budget = Budget(settings, self.model.preprocessing.crop_size, self.backend.name in GPU_BACKENDS)
-        self._tracker = Tracker()
+        self._new_track_ids = count(1)
         self._reported_labels: set[str] = set()
         self._reported_grey = False
         self.reset()
 
     def reset(self) -> None:
         """Forget all tracks and results. Track ids go on counting, so that none is given twice."""
-        self._subjects: dict[int, Subject] = {}
-        self._scene: Scene | None = None
+        self._video = _Video((0, 0), self._new_track_ids)
+        self._before_jump: _Video | None = None
         self._stillness = Stillness()
-        self._stamp = -math.inf
-        self._shape: tuple[int, ...] = ()
 
     def process(self, rgb: Image, instances: Iterable[Instance], stamp: float) -> list[ObjectAttributes]:
         """The next frame of a video; `stamp` is in seconds. One result per instance, in their order."""
         stamp = checked_stamp(stamp)
         frame = _Frame(rgb, instances, self.model, self._policies)
         statistics = frame.statistics
-        if stamp < self._stamp or frame.rgb.shape != self._shape:
-            self.reset()
-            self._tracker.reset(frame.rgb.shape[0], frame.rgb.shape[1])
-        # With a clock that stands still, nothing would ever grow old.
-        reads_all = stamp == self._stamp or not self.settings.reuse
+        video = self._video = self._video_at(frame, stamp)
+        # With a clock that stands still, nothing would ever grow old. A late frame must not show what came after it.
+        reads_all = video.timeline.step_to(stamp) is not Step.NEXT or not self.settings.reuse
         if reads_all:
-            self._subjects, self._scene = {}, None
-        self._stamp, self._shape = stamp, frame.rgb.shape
+            video.subjects, video.scene = {}, None
+        video.timeline.add(stamp)
 
         subjects = self._track(frame, stamp)
         statistics.lap("track")
@@ -140,37 +154,50 @@ class Pipeline:
         results = self._finish(frame)
         return results, [readings.get(id(result), {}) for result in results]
 
+    def _video_at(self, frame: _Frame, stamp: float) -> _Video:
+        """After a jump the video before it is kept for one frame, in case a single stamp was wrong."""
+        size, before, self._before_jump = frame.rgb.shape[:2], self._before_jump, None
+        if before and before.goes_on_with(size, stamp) and before.timeline.step_to(stamp) is Step.NEXT:
+            return before
+        if self._video.goes_on_with(size, stamp):
+            return self._video
+        self._before_jump = self._video
+        frame.statistics.went_back = self._video.timeline.step_to(stamp) is Step.BACK
+        if frame.statistics.went_back or size != self._video.size:
+            self._stillness = Stillness()
+        return _Video(size, self._new_track_ids)
+
     def _track(self, frame: _Frame, stamp: float) -> list[Subject]:
         boxes, silhouettes = boxes_of(frame.instances), silhouettes_of(frame.instances)
         categories = [category.index for category in frame.categories]
         follows_segmenter = self.settings.use_segmenter_track_ids
         keys = [instance.segmenter_track_id for instance in frame.instances] if follows_segmenter else None
-        ids = self._tracker.update(boxes, silhouettes, categories, stamp, keys)
+        ids = self._video.tracker.update(boxes, silhouettes, categories, self._video.timeline.stamps[-1], keys)
         for result, track_id in zip(frame.results, ids, strict=True):
             result.track_id = track_id
-        for track_id in self._subjects.keys() - self._tracker.ids:
-            del self._subjects[track_id]
+        for track_id in self._video.subjects.keys() - self._video.tracker.ids:
+            del self._video.subjects[track_id]
         frame.statistics.frozen = 0 < self.settings.frozen_after_s < self._stillness.update(frame.rgb, boxes, stamp)
         views = views_of(frame.rgb, boxes, silhouettes)
         return [self._subject(ids[at], frame.categories[at], views[at], stamp) for at in frame.taught]
 
     def _subject(self, track_id: int, category: Category, view: View, stamp: float) -> Subject:
-        subject = self._subjects.get(track_id)
+        subject = self._video.subjects.get(track_id)
         if subject is None:
-            subject = self._subjects[track_id] = Subject(Belief(self._policies[category.name]), view, stamp)
-        elif track_id in self._tracker.doubtful or view.breaks_with(subject.view):
-            subject.belief, subject.view_when_read, self._scene = Belief(subject.belief.policy), None, None
+            subject = self._video.subjects[track_id] = Subject(Belief(self._policies[category.name]), view, stamp)
+        elif track_id in self._video.tracker.doubtful or view.breaks_with(subject.view):
+            subject.belief, subject.view_when_read, self._video.scene = Belief(subject.belief.policy), None, None
         subject.view = view
         return subject
 
     def _refresh(self, frame: _Frame, subjects: dict[int, Subject], stamp: float) -> None:
-        scene, self._scene = self._scene, None
+        scene, self._video.scene = self._video.scene, None
         if scene is None or stamp - scene.stamp >= self.model.preprocessing.scene_max_age_s:
             scene = Scene(frame.rgb, frame.instances, self.model, stamp)
         readings = self._read(frame, scene, list(subjects))
         # A scene is kept only once it has worked: it may be what made the network fail.
         if not frame.statistics.non_finite:
-            self._scene = scene
+            self._video.scene = scene
         for rank, ((position, subject), reading) in enumerate(zip(subjects.items(), readings, strict=True)):
             instance = frame.instances[position]
             weight = quality(frame.rgb, instance, subject.view)

@@ -10,15 +10,15 @@ from typing import Any
 from tqdm import tqdm
 
 from attr_perception import settings
-from attr_perception.coco import coco_records
+from attr_perception.coco import PREDICTED, attributes_of, coco_records, is_crowd
 from attr_perception.errors import InputError
 from attr_perception.files import atomic_output, read_json
-from attr_perception.objects import UNKNOWN, Instance, ObjectAttributes
+from attr_perception.objects import UNKNOWN, Image, Instance, ObjectAttributes
 from attr_perception.pipeline import Pipeline
 from attr_perception.records import Record, read_image
 from attr_perception.taxonomy import find_name
 
-PREDICTED = "predicted_attributes"
+_Entry = tuple[Record, dict[str, Any]]
 
 logger = logging.getLogger(__name__)
 
@@ -37,9 +37,9 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.out.is_dir() or (arguments.out.exists() and arguments.out.samefile(arguments.coco)):
         raise InputError(f"--out {arguments.out} is the input or a folder; choose another file name")
     records = coco_records(document, arguments.coco, arguments.images)
-    by_image: defaultdict[Path, list[tuple[Record, dict[str, Any]]]] = defaultdict(list)
+    by_image: defaultdict[Path, list[_Entry]] = defaultdict(list)
     for record, annotation in zip(records, document["annotations"], strict=True):
-        if annotation.get("iscrowd") not in (1, "1") or _is_cvat_mask(annotation):
+        if not is_crowd(annotation):
             by_image[record.image].append((record, annotation))
     if missing := [image for image in by_image if not image.is_file()]:
         raise InputError(f"{len(missing)} of {len(by_image)} images are missing, such as {missing[0]}; see --images")
@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> None:
         pipeline = Pipeline(**settings.from_arguments(arguments))
         for image, entries in tqdm(by_image.items(), unit=" images", disable=None):
             rgb = read_image(image)
-            usable = [(each, entry) for entry in entries if (each := _instance(entry[0], *rgb.shape[:2]))]
+            usable = _usable(entries, rgb)
             results = pipeline.predict(rgb, [instance for instance, _ in usable])
             for (_, (record, annotation)), result in zip(usable, results, strict=True):
                 if result.attributes:
@@ -58,32 +58,30 @@ def run(arguments: argparse.Namespace) -> None:
     print(f"{arguments.out}: attributes for {done} of {len(records)} objects")
 
 
-def _is_cvat_mask(annotation: dict[str, Any]) -> bool:
-    """CVAT marks every painted mask as a crowd, and gives every annotation `occluded`."""
-    return "occluded" in (annotation.get("attributes") or {})
-
-
-def _instance(record: Record, height: int, width: int) -> Instance | None:
-    try:
-        return record.instance(height, width)
-    except InputError as error:
-        logger.warning("%s; it is left as it is", error)
-        return None
+def _usable(entries: list[_Entry], rgb: Image) -> list[tuple[Instance, _Entry]]:
+    usable, faults = [], set()
+    for entry in entries:
+        try:
+            usable.append((entry[0].instance(*rgb.shape[:2]), entry))
+        except InputError as error:
+            faults.add(str(error))
+    for fault in sorted(faults):
+        logger.warning("left as it is: %s", fault)
+    return usable
 
 
 def _annotate(annotation: dict[str, Any], record: Record, result: ObjectAttributes, replace_labels: bool) -> None:
     """`attributes` gets the values that are known, and PREDICTED every result and whether it was put there."""
-    attributes = annotation["attributes"] = annotation.get("attributes") or {}
-    spellings = list(attributes)
-    for name, earlier in (annotation.get(PREDICTED) or {}).items():
-        key = find_name(name, record.attributes)
-        # An earlier run's value that nobody has changed since is no label.
-        if key and earlier.get("applied") and record.attributes[key] == (earlier.get("value"),):
-            del record.attributes[key], attributes[key]
+    attributes = annotation["attributes"] = attributes_of(annotation)
+    # A value goes where the file has that attribute, in its spelling.
+    places = dict.fromkeys((*record.attributes, *record.guesses), annotation) | dict.fromkeys(attributes, attributes)
+    for key in record.guesses:
+        del places[key][key]
     annotation[PREDICTED] = {}
     for name, attribute in result.attributes.items():
         applied = attribute.value != UNKNOWN and (replace_labels or not find_name(name, record.attributes))
         if applied:
-            attributes[find_name(name, spellings) or name] = attribute.value
+            key = find_name(name, places) or name
+            places.get(key, attributes)[key] = attribute.value
         confidence = round(attribute.confidence, 4)
         annotation[PREDICTED][name] = {"value": attribute.value, "confidence": confidence, "applied": applied}

@@ -9,8 +9,9 @@ import cv2
 import numpy as np
 from pycocotools import mask as coco_mask
 
-from attr_perception.errors import InputError
-from attr_perception.inputs.images import decompress
+from attr_perception.errors import MALFORMED, InputError, reason
+from attr_perception.inputs.bit_depth import BitDepth
+from attr_perception.inputs.images import AS_STORED, decompress
 from attr_perception.objects import Box, Image, Instance, Mask
 
 
@@ -28,9 +29,22 @@ class Record:
     """Model-labelled: a teacher's probability of each value."""
     group: str = ""
     id: int = 0
+    track: str = ""
+    """The same for every record of one object within a group, where that is known."""
+    image_size: tuple[int, int] | None = None
+    """The width and height that the file states."""
+    guesses: tuple[str, ...] = ()
+    """Attributes that the file has from `predict`, unchanged. They are no labels, and not in `attributes`."""
+
+    def require_size(self, height: int, width: int) -> None:
+        if self.image_size not in (None, (width, height)):
+            cause = "is it turned by its EXIF data?" if self.image_size == (height, width) else "was it scaled?"
+            stated = "{} x {}".format(*self.image_size or ())
+            raise InputError(f"{self.image} is {width} x {height}, and its annotations are for {stated}: {cause}")
 
     def instance(self, height: int, width: int) -> Instance:
         """The object in its image of this size, with the box cut to the image."""
+        self.require_size(height, width)
         x0, y0, x1, y1 = self.box
         box = (max(x0, 0), max(y0, 0), min(x1, width), min(y1, height))
         if box[0] >= box[2] or box[1] >= box[3]:
@@ -49,26 +63,26 @@ class Record:
                 if not polygons:
                     return np.zeros((height, width), bool)
                 if not all(np.abs(polygon).max() <= 4 * max(height, width) for polygon in polygons):
-                    raise ValueError("a point lies far outside the image")
+                    raise InputError("a point lies far outside the image")
                 encoded = coco_mask.merge(coco_mask.frPyObjects(polygons, height, width))
             elif list(encoded["size"]) != [height, width]:
-                raise ValueError(f"its size is {encoded['size']} and the image's is {[height, width]}")
+                raise InputError(f"its size is {encoded['size']} and the image's is {[height, width]}")
             elif isinstance(encoded["counts"], list):
                 if sum(encoded["counts"]) != height * width:
-                    raise ValueError("its run lengths do not add up to the image")
+                    raise InputError("its run lengths do not add up to the image")
                 encoded = coco_mask.frPyObjects(encoded, height, width)
             mask = coco_mask.decode(encoded)
             # pycocotools leaves whatever was in memory after the last run.
             if np.count_nonzero(mask) != coco_mask.area(encoded):
-                raise ValueError("its run lengths end before the image does")
+                raise InputError("its run lengths end before the image does")
             return np.asarray(mask.view(bool))
-        except (KeyError, TypeError, ValueError, OverflowError) as error:
-            raise InputError(f"{self.image}: the mask of object {self.id} cannot be used: {error}") from error
+        except MALFORMED as error:
+            raise InputError(f"{self.image}: the mask of object {self.id} cannot be used: {reason(error)}") from error
 
 
 def read_image(path: Path) -> Image:
     """RGB pixels. A rotation in the file's EXIF data is applied."""
     if not path.is_file():
         raise InputError(f"{path}: no such image")
-    bgr = decompress(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR, str(path))
-    return np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), np.uint8)
+    pixels = BitDepth().eight_bits(decompress(np.fromfile(path, np.uint8), AS_STORED, str(path)))
+    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB if pixels.ndim == 2 else cv2.COLOR_BGR2RGB), np.uint8)

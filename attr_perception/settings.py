@@ -3,7 +3,7 @@
 import argparse
 import numbers
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import Field, dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -75,6 +75,13 @@ def add_arguments(
             parsing: dict[str, Any] = {"action": argparse.BooleanOptionalAction} if kind is bool else {"type": kind}
             text = f"{entry.metadata['description']} (default: {entry.default})"
             group.add_argument("--" + entry.name.replace("_", "-"), help=text, **parsing)
+
+
+def refuse_unused(arguments: argparse.Namespace, names: Iterable[str], case: str) -> None:
+    """A flag that cannot take effect must not be passed over in silence."""
+    for name in names:
+        if getattr(arguments, name, None) not in (None, []):
+            raise InputError(f"--{name.replace('_', '-')} has no effect {case}")
 
 
 def from_arguments(arguments: argparse.Namespace, of: Any = Settings) -> dict[str, Any]:

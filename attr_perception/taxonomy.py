@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -111,6 +111,12 @@ class Taxonomy:
 
     def category_of(self, label: str) -> Category | None:
         return self._by_label.get(fold(label)) or self._by_label.get(ANY_LABEL)
+
+
+@cache
+def street_taxonomy() -> Taxonomy:
+    """The default model's."""
+    return Taxonomy.load(Path(__file__).parent / "config" / "street.yaml")
 
 
 def _category(name: str, index: int, entry: Any, place: str) -> Category:
@@ -222,7 +228,9 @@ def _one_of(name: Any, names: Iterable[str], place: str) -> str:
 
 
 def _switch(entry: Any, place: str) -> bool:
-    return entry if isinstance(entry, bool) else _one_of(entry, ("yes", "true", "no", "false"), place) in ("yes", "true")
+    return (
+        entry if isinstance(entry, bool) else _one_of(entry, ("yes", "true", "no", "false"), place) in ("yes", "true")
+    )
 
 
 def _number(entry: Any, most: float, place: str) -> float:

@@ -1,7 +1,8 @@
 """Identities over time, from geometry alone: motion, the camera's motion, size and the mask's shape."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -30,8 +31,9 @@ class _Matches(NamedTuple):
 
 
 class Tracker:
-    def __init__(self) -> None:
-        self._next_id = 1
+    def __init__(self, new_ids: Iterator[int] | None = None) -> None:
+        """Trackers that share `new_ids` never give the same id."""
+        self._new_ids = new_ids or count(1)
         self.reset(0, 0)
 
     def reset(self, height: int, width: int) -> None:
@@ -77,10 +79,9 @@ class Tracker:
         if len(rows) < len(boxes):
             new = np.flatnonzero(ids == 0)
             born = np.empty(len(new), _TRACK)
-            born["id"] = ids[new] = self._next_id + np.arange(len(new))
+            born["id"] = ids[new] = list(islice(self._new_ids, len(new)))
             born["kind"], born["silhouette"] = detections.kinds[new], silhouettes[new]
             born["seen"], born["sightings"] = stamp, 1
-            self._next_id += len(new)
             self._tracks = np.concatenate((tracks, born))
             self._motion.add(boxes[new], neighbours=rows)
         self._stamp = stamp

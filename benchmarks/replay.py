@@ -14,8 +14,8 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 
+from attr_perception.inputs.camera import Camera
 from attr_perception.inputs.formats.cityscapes import Cityscapes, id_image
-from attr_perception.inputs.images import decode_camera
 from attr_perception.objects import Instance
 
 KITTI_HZ = 10
@@ -59,7 +59,7 @@ def measure_decoding(count: int) -> str:
     reader, seconds = Cityscapes({}), []
     for _ in range(100):
         started = time.perf_counter()
-        decode_camera(image)
+        Camera().decode(image)
         reader.read(masks)
         seconds.append(time.perf_counter() - started)
     return f"decoding 1080p with {count} objects: {1e3 * statistics.median(seconds):.1f} ms"

@@ -3,4 +3,4 @@
   ros__parameters:
     segmentation_format: carla
     frozen_after_s: 0.0  # a simulated picture may stand still
-    # use_segmenter_track_ids: true  # the ids are actor ids
+    # use_segmenter_track_ids: true  # if your release gives each actor a steady id

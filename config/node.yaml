@@ -16,9 +16,12 @@
     segmentation_format: cityscapes
     class_names: ""                # "1=car, 2=person"
     segmentation_fit: same_shape   # same_shape, stretch or letterbox
+    segmentation_size: ""          # "640x640", for detections in a network's own pixels
     pairing_tolerance_s: 0.01
     segmentation_offset_s: 0.0
-    pairing_queue: 20
+    pairing_queue: 0               # 0: the messages of 2 s
+    channel_order: auto            # rgb or bgr, for 8UC3
+    bit_depth: 0                   # of a 16-bit camera; 0 finds out
 
     autostart: true
     image_qos: auto                # auto, reliable or best_effort

@@ -1,6 +1,7 @@
 import dataclasses
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
@@ -8,8 +9,15 @@ import pytest
 from backends_support import COLOURS, COUNTS, sealed, write_model
 
 from attr_perception.backends import onnx_runtime, selection
-from attr_perception.backends.model import OBJECTS_GRAPH
-from attr_perception.backends.parity import PROBES, ParityError, check_parity, require_agreement
+from attr_perception.backends.model import OBJECTS_GRAPH, Model
+from attr_perception.backends.parity import (
+    PROBES,
+    PROBES_FILE,
+    ParityError,
+    check_parity,
+    require_agreement,
+    store_probes,
+)
 from attr_perception.backends.selection import open_backend
 from attr_perception.crops import object_inputs, scene_inputs
 from attr_perception.errors import InputError
@@ -90,10 +98,9 @@ def test_the_parity_check_notices_a_fault_that_only_tiny_masks_show(model):
             is_tiny = inputs["masks"].sum((1, 2)) <= 2
             return np.where(is_tiny[:, None], np.nan, super().read_objects(inputs))
 
-    reference = open_backend(model, "onnxruntime")
-    check_parity(model, open_backend(model, "onnxruntime"), reference)
+    check_parity(model, open_backend(model, "onnxruntime"))
     with pytest.raises(ParityError, match="not finite"):
-        check_parity(model, OverflowsOnTinyMasks(model), reference)
+        check_parity(model, OverflowsOnTinyMasks(model))
 
 
 def test_only_vadn_is_excused_a_near_tie_and_only_one(model):
@@ -103,3 +110,40 @@ def test_only_vadn_is_excused_a_near_tie_and_only_one(model):
     for network, gaps in ((vadn, two), (model, one)):
         with pytest.raises(ParityError, match=r"by 0\.300"):
             require_agreement(network, gaps)
+
+
+def test_stored_probes_check_a_backend_without_onnx_runtime(model, monkeypatch):
+    store_probes(model)
+    model, backend = Model.load(model.folder), open_backend(model, "onnxruntime")
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    check_parity(model, backend)
+    monkeypatch.setattr(
+        backend, "read_objects", lambda inputs: np.tile(np.float32([9, 0, 0, 0, 0]), (len(inputs["crops"]), 1))
+    )
+    with pytest.raises(ParityError):
+        check_parity(model, backend)
+
+
+@pytest.mark.parametrize("name", ["glidenet", "vadn"])
+def test_a_shipped_model_agrees_with_its_stored_probes(name):
+    model = Model.load(name)
+    assert PROBES_FILE in model.sha256
+    check_parity(model, open_backend(model, "onnxruntime"))
+
+
+@pytest.mark.parametrize(
+    ("backend", "packages", "remedy"),
+    [
+        ("tensorrt", {"tensorrt_cu13": "10.14", "cuda-bindings": "13.0"}, "`tensorrt-cu12` and `cuda-bindings==12.*`"),
+        ("tensorrt", {"tensorrt_cu12": "10.14", "cuda-bindings": "13.0"}, "cuda-bindings==12.*"),
+        ("tensorrt", {"tensorrt_cu12": "10.14", "cuda-bindings": "12.9"}, None),
+        ("torch", {"nvidia-cuda-runtime": "13.0.96"}, "a CUDA 12 build of torch"),
+        ("torch", {"nvidia-cuda-runtime-cu12": "12.8"}, None),
+    ],
+)
+def test_packages_that_are_too_new_for_the_driver_are_named(monkeypatch, backend, packages, remedy):
+    installed = [SimpleNamespace(name=name, version=version) for name, version in packages.items()]
+    monkeypatch.setattr(selection.metadata, "distributions", lambda: installed)
+    monkeypatch.setattr(selection, "driver_cuda_version", lambda: 12)
+    problem = selection.driver_problem(backend)
+    assert remedy in problem if remedy else problem is None

@@ -8,7 +8,7 @@ from pycocotools import mask as coco_mask
 
 from attr_perception.cli import main
 from attr_perception.convert.kitti import facing, kitti_sequences, read_kitti
-from attr_perception.convert.scalabel import read_scalabel
+from attr_perception.convert.scalabel import read_scalabel, scalabel_frames
 from attr_perception.inputs.intake import Intake
 from attr_perception.inputs.results import from_message
 from attr_perception.replay.bags import Bag
@@ -113,3 +113,19 @@ def test_real_bdd_outlines_match_their_run_length_masks(data, tmp_path):
 def test_real_bdd_light_colours_become_ground_truth(data, tmp_path):
     ((_, truth),) = converted(data / "native/bdd100k/detect/labels/annotation.json", tmp_path / "bag")
     assert [labels(each)["state"] for each in truth if each.category == "traffic_light"] == ["red"] * 4 + ["green"]
+
+
+def test_bdd100ks_other_layouts_are_read(tmp_path):
+    light = {"id": 7, "category": "traffic light", "box2d": {"x1": 1, "y1": 2, "x2": 8, "y2": 20}}
+    lane = {"id": 8, "category": "lane/road curb", "poly2d": [[1, 2, "L"], [3, 4, "L"]]}
+    single = {"name": "abc", "frames": [{"objects": [light | {"attributes": {"trafficLightColor": "red"}}, lane]}]}
+    video = [{"name": f"{index}.jpg", "video_name": "v", "index": index, "labels": [light]} for index in (1, 0)]
+    for name, document in (("single", single), ("video", video)):
+        (tmp_path / f"{name}.json").write_text(json.dumps(document))
+    ((_, image, (record,)),) = scalabel_frames(tmp_path / "single.json")
+    assert (image.name, record.attributes) == ("abc.jpg", {"state": ("red",)})
+    frames = scalabel_frames(tmp_path / "video.json")
+    assert [(index, image.name, records[0].id) for index, image, records in frames] == [
+        (0, "0.jpg", 1),
+        (1, "1.jpg", 1),
+    ]

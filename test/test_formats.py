@@ -1,3 +1,6 @@
+import json
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from inputs_support import (
@@ -5,6 +8,7 @@ from inputs_support import (
     HEIGHT,
     PERIOD_NS,
     WIDTH,
+    compressed_message,
     image_message,
     intake_for,
     isaac_labels,
@@ -18,6 +22,7 @@ from attr_perception.errors import InputError
 from attr_perception.inputs import regions
 from attr_perception.inputs.formats import FORMATS
 from attr_perception.inputs.settings import InputSettings
+from attr_perception.objects import Instance
 
 RGB, INSTANCES = street()
 
@@ -175,8 +180,72 @@ def test_isaac_names_may_be_prim_paths_and_bad_labels_are_counted():
         ({"class_names": "car=1"}, "class_names"),
         ({"class_names": "1=car, 1=bus"}, "twice"),
         ({"pairing_tolerance_s": -1}, "pairing_tolerance_s"),
+        ({"segmentation_format": "vision_msgs", "segmentation_fit": "letterbox"}, "needs segmentation_size"),
+        ({"segmentation_size": "640"}, "WIDTHxHEIGHT"),
+        ({"bit_depth": 4}, "bit_depth"),
     ],
 )
 def test_a_bad_setting_is_refused_by_name(settings, named):
     with pytest.raises(InputError, match=named):
         InputSettings(**settings)
+
+
+def test_an_isaac_object_is_the_nearest_prim_with_a_known_name_and_has_all_its_parts():
+    intake = intake_for("isaac_sim")
+    paths = ["/World/Car_03/Body", "/World/Car_03/Wheel_1", "/World/TrafficLight_01", "/World/Car_03/Person", "x,bus"]
+    intake.add_labels(make("std_msgs/String", json.dumps(dict(enumerate(paths, 2)))))
+    found = decode(intake, id_message(range(2, 7), "32SC1", np.int32))
+    assert [each.label for each in found] == ["Car", "Traffic Light", "Person", "bus"]
+    assert (found[0].box, found[0].mask.sum()) == ((0, 10, 50, 30), 800)
+
+
+@pytest.mark.parametrize(("sky", "road", "car", "light"), [(11, 1, 14, 7), (13, 7, 10, 18)])
+@pytest.mark.parametrize("is_compressed", [False, True])
+def test_carlas_two_numberings_give_the_same_objects(sky, road, car, light, is_compressed):
+    pixels = np.full((HEIGHT, WIDTH, 4), (0, 0, sky, 255), np.uint8)
+    pixels[60:, :, :3], pixels[70:100, 10:60, :3], pixels[5:25, 90:98, :3] = (3, 3, road), (0, 5, car), (0, 6, light)
+    packed = compressed_message(pixels[..., :3], "png", label="bgra8; png compressed bgr8")
+    found = decode(intake_for("carla"), packed if is_compressed else image_message(pixels, "bgra8"))
+    assert [each.box for each in found] == [(10, 70, 60, 100), (90, 5, 98, 25)]
+    assert found[0].label in ("car", "vehicle") and found[1].label == "traffic light"
+
+
+@pytest.mark.parametrize("name", ["vision_msgs", "yolo_msgs"])
+def test_boxes_in_a_networks_own_pixels_are_fitted(name):
+    message = segmentation_message(name, [Instance("car", (10, 20, 30, 40), np.zeros((20, 20), bool))])
+    intake = intake_for(name, segmentation_fit="letterbox", segmentation_size="80 x 80")
+    assert decode(intake, message)[0].box == (20, 20, 60, 60)
+
+
+def test_a_fit_or_a_size_that_cannot_apply_is_refused():
+    boxes = segmentation_message("yolo_msgs", [Instance("car", (10, 20, 30, 40), np.zeros((20, 20), bool))])
+    assert "segmentation_size" in refusal(intake_for("yolo_msgs", segmentation_fit="stretch"), boxes)
+    assert "160 x 120" in refusal(intake_for(segmentation_size="80x80"), id_message([26_001]))
+
+
+def test_class_names_rename_yolos_own_classes():
+    message = segmentation_message("yolo_msgs", INSTANCES[:1])
+    assert decode(intake_for("yolo_msgs", class_names="0=bus"), message)[0].label == "bus"
+
+
+def test_an_outline_on_the_edge_stays_inside_the_frame():
+    message = segmentation_message("yolo_msgs", [Instance("car", (130, 90, 161, 121), np.ones((31, 31), bool))])
+    (car,) = decode(intake_for("yolo_msgs"), message)
+    assert (car.box, car.mask.shape) == ((130, 90, WIDTH, HEIGHT), (30, 30))
+
+
+@pytest.mark.parametrize("result", [{"id": 2}, {"id": "car"}])
+def test_detections_of_older_vision_msgs_are_read(result):
+    box = SimpleNamespace(center=SimpleNamespace(x=20, y=30, theta=0), size_x=20, size_y=20)
+    message = segmentation_message("vision_msgs", [])
+    message.detections = [SimpleNamespace(results=[SimpleNamespace(score=0.9, **result)], bbox=box)]
+    (car,) = decode(intake_for("vision_msgs", class_names="2=car"), message)
+    assert (car.label, car.box) == ("car", (10, 20, 30, 40))
+
+
+def test_the_limit_on_objects_leaves_out_the_background():
+    ids = np.full((HEIGHT, WIDTH), 7, np.uint16)
+    ids.ravel()[: 2000 * 4] = np.r_[24_000:25_000, 26_000:27_000].repeat(4)
+    assert len(decode(intake_for(), image_message(ids, "16UC1"))) == 2000
+    ids[-1] = 27_000
+    assert "2001" in refusal(intake_for(), image_message(ids, "16UC1"))

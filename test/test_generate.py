@@ -7,8 +7,7 @@ import pytest
 from attr_perception.cli import main
 from attr_perception.coco import read_coco
 from attr_perception.records import read_image
-from attr_perception.taxonomy import Taxonomy
-from attr_perception.training.generate.command import STREET
+from attr_perception.taxonomy import street_taxonomy
 from attr_perception.training.label_coco import annotation_entry
 
 
@@ -44,7 +43,7 @@ def drawn(tmp_path_factory):
 
 
 def test_every_value_of_lights_and_signs_is_drawn_and_no_other(drawn):
-    taxonomy = Taxonomy.load(STREET)
+    taxonomy = street_taxonomy()
     for label in ("traffic_light", "traffic_sign"):
         for name, spec in taxonomy.categories[label].attributes.items():
             assert {value for record in drawn for value in record.attributes.get(name, ())} == set(spec.values)

@@ -53,7 +53,9 @@ def light(lamp=None, row=0, housing=(25, 25, 28), sky=(150, 180, 215)):
 @pytest.fixture(scope="module", params=["stated", "unstated"])
 def told(request, tmp_path_factory):
     unstated = dict.fromkeys(("needs_colour", "lamps", "hold_s", "withheld"))
-    return Told(model="glidenet" if request.param == "stated" else folder_with(tmp_path_factory.mktemp("m"), **unstated))
+    return Told(
+        model="glidenet" if request.param == "stated" else folder_with(tmp_path_factory.mktemp("m"), **unstated)
+    )
 
 
 @pytest.mark.parametrize("row", [0, 2])
@@ -77,6 +79,8 @@ def test_green_needs_a_green_hue_and_red_may_burn_out(told, lamp, row, allowed):
 def test_red_beside_a_green_arrow_may_be_red(told):
     rgb = cv2.arrowedLine(light(RED), (64, 85), (46, 85), GREEN, 3, tipLength=0.5)
     assert told.state(rgb, "red") == "red"
+    slipped = cv2.circle(light(GREEN, 1), (55, 9), 8, RED, -1)
+    assert told.state(slipped, "green") == "unknown"
 
 
 @pytest.mark.parametrize(("stride", "state"), [(11, "green"), (2, "unknown")])

@@ -121,7 +121,7 @@ def test_calibration_undoes_overconfidence_and_meets_the_precision():
     target[:, 0, 3] = rng.random(4000) < 0.5
     target[:, 0, 4], logits[:, 3] = 1 - target[:, 0, 3], margin
     counts = np.array([[9, 9, 0, 9, 9, 0, 0], [0] * 7])
-    found = calibrate(DISCS, counts, [Readings(logits, np.zeros(4000, np.int32), target)])
+    found = calibrate(DISCS, counts, [Readings(logits, np.zeros(4000, np.int32), target, np.arange(4000).astype(str))])
     assert {category: list(names) for category, names in found.items()} == {"disc": ["colour", "dot"]}
     colour = found["disc"]["colour"]
     assert colour.temperature == pytest.approx(2.5, rel=0.1)

@@ -45,11 +45,11 @@ def test_shipped_models_stay_small(name, megabytes):
 
 def test_a_failed_write_leaves_the_old_folder_and_overwriting_keeps_other_files(tmp_path):
     (tmp_path / "out").mkdir()
-    for name in ("ours", "theirs"):
+    for name in ("ours", "theirs", "stale", "../far"):
         (tmp_path / "out" / name).write_text("old")
 
     def write(fail):
-        with atomic_output(tmp_path / "out", overwrite=True) as draft:
+        with atomic_output(tmp_path / "out", overwrite=True, find_ours=lambda _: ["ours", "stale", "../far"]) as draft:
             draft.mkdir()
             (draft / "ours").write_text("new")
             if fail:
@@ -60,6 +60,6 @@ def test_a_failed_write_leaves_the_old_folder_and_overwriting_keeps_other_files(
 
     with pytest.raises(OSError):
         write(fail=True)
-    assert contents() == {"ours": "old", "theirs": "old"}
+    assert contents() == {"ours": "old", "theirs": "old", "stale": "old", "far": "old"}
     write(fail=False)
-    assert contents() == {"ours": "new", "theirs": "old"}
+    assert contents() == {"ours": "new", "theirs": "old", "far": "old"}

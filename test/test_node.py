@@ -14,10 +14,12 @@ from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import CompressedImage, Image
 
-from attr_perception.inputs.images import COMPRESSED_TYPE, IMAGE_TYPE, decode_camera
+from attr_perception.inputs.camera import Camera
+from attr_perception.inputs.images import COMPRESSED_TYPE, IMAGE_TYPE
 from attr_perception.inputs.stamps import NS, header_ns, time_ns
 from attr_perception.ros import topics
 from attr_perception.ros.client import image_message
+from attr_perception.ros.subscription import DEPTH
 
 
 @pytest.fixture(scope="module")
@@ -145,20 +147,34 @@ def test_frozen_camera_gives_unknown_and_a_warning(rig):
 
 
 def test_after_a_stall_only_the_newest_pair_is_answered_and_the_rest_are_counted(rig):
-    def counted():
-        return [rig.dropped(cause) for cause in ("a newer frame was waiting", "image lost in transport")]
-
     status = rig.client.status
     wait_for(lambda: rig.client.status is not status)
-    before = counted()
+    before = rig.dropped("a newer frame was waiting")
     rig.client.answers.clear()
     rig.process.send_signal(signal.SIGSTOP)
-    for _ in range(40):
+    # No more than the subscriptions hold, so that it is the node that leaves some out.
+    for _ in range(DEPTH):
         rig.send(*rig.messages())
     rig.process.send_signal(signal.SIGCONT)
     wait_for(lambda: rig.client.answers and rig.client.answers[-1].stamp_ns == rig.stamp_ns)
-    assert len(rig.client.answers) < 20
-    wait_for(lambda: sum(counted()) > sum(before))
+    assert len(rig.client.answers) < DEPTH
+    wait_for(lambda: rig.dropped("a newer frame was waiting") == before + DEPTH - len(rig.client.answers))
+
+
+def test_a_grey_camera_gives_unknown_and_a_warning(rig):
+    def grey():
+        image, ids = rig.messages([(LIGHT, "green")])
+        return image_message(rig.stamp_ns, np.ascontiguousarray(Camera().decode(image)[..., 1]), "mono8"), ids
+
+    rig.stream_until(lambda: rig.says("no colour", WARN), grey)
+    assert values(rig.answer_to(*grey())) == ["unknown"]
+
+
+def test_a_late_frame_is_dropped_and_the_track_goes_on(rig):
+    first, late, newer = rig.ask(), rig.messages(), rig.ask()
+    rig.send(*late)
+    wait_for(lambda: rig.dropped("image of a late frame"))
+    assert first.objects[0].track_id == newer.objects[0].track_id == rig.ask().objects[0].track_id
 
 
 def test_diagnostics_give_rate_latency_stale_share_backend_and_model(rig):
@@ -174,11 +190,11 @@ def test_debug_image_has_the_images_header_and_labels(rig):
     pictures = []
     subscription = rig.client.node.create_subscription(Image, "attributes/debug_image", pictures.append, 1)
     rig.stream_until(lambda: pictures)
-    image, ids = rig.messages()
-    rig.send(image, ids)
-    wait_for(lambda: pictures[-1].header == image.header)
     rig.client.node.destroy_subscription(subscription)
-    assert 0.01 < (decode_camera(pictures[-1]) != decode_camera(image)).mean() < 0.5
+    picture = pictures[0]
+    wait_for(lambda: any(answer.deserialize().header == picture.header for answer in rig.client.answers))
+    rgb, _ = scene(noise=header_ns(picture) // (NS // 20))
+    assert 0.01 < (Camera().decode(picture) != rgb).mean() < 0.5
 
 
 def test_best_effort_subscriber_gets_attributes_too(rig):
@@ -202,7 +218,7 @@ def test_connects_again_when_publishers_restart_with_another_reliability(rig):
 def test_compressed_camera_needs_no_setting(tmp_path):
     def compressed():
         image, ids = rig.messages([(CAR, "blue")])
-        jpeg = cv2.imencode(".jpg", decode_camera(image)[..., ::-1])[1]
+        jpeg = cv2.imencode(".jpg", Camera().decode(image)[..., ::-1])[1]
         return CompressedImage(header=image.header, format="jpeg", data=array.array("B", jpeg.tobytes())), ids
 
     with Rig(tmp_path) as rig:

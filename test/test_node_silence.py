@@ -58,7 +58,7 @@ def test_forced_reliability_that_cannot_connect_is_named(rig):
 def test_silence_is_explained_within_two_seconds_of_the_nodes_own_clock(monkeypatch):
     now = [100.0]
     monkeypatch.setattr(health.time, "monotonic", lambda: now[0])
-    record = health.Health()
+    record = health.Health(rate_hz=20)
     assert record.verdict("no image")[0] == health.Level.WARN
     now[0] += 2 - health.REPORT_EVERY_S
     assert record.verdict("no image") == (health.Level.ERROR, "not publishing: no image")

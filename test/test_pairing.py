@@ -67,8 +67,57 @@ def test_pairing_goes_on_when_a_bag_loops(lag):
 
 def test_an_image_from_before_a_jump_is_not_paired_after_it():
     intake = intake_for()
-    assert feed(intake, [("s", 9 * PERIOD_NS), ("i", PERIOD_NS), ("s", PERIOD_NS)]) == []
+    assert feed(intake, [("s", 9 * PERIOD_NS), ("i", PERIOD_NS), ("s", PERIOD_NS), ("s", 2 * PERIOD_NS)]) == []
     assert intake.drops == {"time went back": 2}
+
+
+def lagging(order, lag):
+    images, masks = [("i", stamp) for stamp in order], [("s", stamp) for stamp in order]
+    return (
+        images[:lag]
+        + [event for both in zip(images[lag:], masks, strict=False) for event in both]
+        + masks[len(masks) - lag :]
+    )
+
+
+@pytest.mark.parametrize("lag", [0, 6])
+@pytest.mark.parametrize("by", [1, 2, 10])
+def test_a_late_frame_costs_that_frame(lag, by):
+    order = stamps(40)
+    late = order.pop(15)
+    pairs = feed(intake_for(), lagging([*order[: 15 + by], late, *order[15 + by :]], lag))
+    assert [image for image, _ in pairs] == order
+
+
+@pytest.mark.parametrize("lag", [0, 6])
+@pytest.mark.parametrize("wrong", [0, EPOCH_NS - 9 * 10**9, stamps(40)[3], EPOCH_NS + 900 * 10**9])
+def test_one_wrong_stamp_costs_no_other_frame(lag, wrong):
+    order = stamps(40)
+    pairs = feed(intake_for(), lagging([*order[:15], wrong, *order[15:]], lag))
+    assert [image for image, _ in pairs if image <= order[-1]] == order
+
+
+def test_a_clock_that_steps_back_a_little_costs_a_few_frames():
+    order = stamps(30) + stamps(30, stamps(30)[15] + MS)
+    assert len(feed(intake_for(), lagging(order, 0))) == 57
+
+
+def test_a_loop_that_starts_before_the_first_frame_heard_loses_nothing():
+    order = stamps(40)[25:] + stamps(40)
+    assert [image for image, _ in feed(intake_for(), lagging(order, 0))] == order
+
+
+@pytest.mark.parametrize(("rate_hz", "lag"), [(20, 20), (20, 39), (60, 100), (1, 15)])
+def test_masks_may_be_two_seconds_late_at_any_rate(rate_hz, lag):
+    order = [EPOCH_NS + number * 10**9 // rate_hz for number in range(200)]
+    assert len(feed(intake_for(), lagging(order, lag))) == 200
+
+
+def test_waiting_images_are_bounded_in_memory():
+    intake = intake_for()
+    for stamp in range(EPOCH_NS, EPOCH_NS + 100 * MS, MS):
+        intake.add_image(SimpleNamespace(header=header(stamp), data=range(16 << 20)))
+    assert intake.drops == {"image with no segmentation": 100 - 32}
 
 
 def test_a_simulation_may_start_at_zero():
@@ -84,7 +133,7 @@ def test_a_simulation_may_start_at_zero():
         (in_step(stamps(3), [0] * 3), "/masks has zero stamps"),
         (in_step(stamps(9), stamps(9, EPOCH_NS + 20 * MS)), "offset of /masks from /camera is +0.020 s"),
         (in_step(stamps(9), stamps(9, EPOCH_NS - 3600 * 10**9)), "is -3600.000 s"),
-        (in_step(stamps(60), stamps(60, EPOCH_NS - 30 * PERIOD_NS)), "more than pairing_queue (20)"),
+        (in_step(stamps(90), stamps(90, EPOCH_NS - 50 * PERIOD_NS)), "than pairing_queue (by default 2 s)"),
     ],
 )
 def test_no_pair_is_explained(events, cause):

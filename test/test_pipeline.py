@@ -272,3 +272,15 @@ def test_the_shipped_model_answers_alike_in_process_and_predict():
 def test_the_pipeline_imports_neither_torch_nor_ros():
     script = "import sys, attr_perception.pipeline; sys.exit(bool({'torch', 'rclpy', 'rosbags'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+@pytest.mark.parametrize("wrong_by_s", [-0.07, -0.52, -50, 900])
+def test_one_stamp_out_of_order_leaves_the_tracks_alone(wrong_by_s):
+    camera = Camera(colour_pipeline())
+    things = [("car", BOX, "red"), ("traffic_light", (150, 20, 170, 70), "green")]
+    for _ in range(20):
+        before = camera.show(*things)
+    stray = camera.pipeline.process(*camera.picture(*things), camera.stamp + wrong_by_s)
+    assert [values(each) for each in stray] == [values(each) for each in before]
+    assert max(entry.stamp for each in stray for entry in each.attributes.values()) == camera.stamp + wrong_by_s
+    assert [each.track_id for each in camera.show(*things)] == [each.track_id for each in before]

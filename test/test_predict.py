@@ -64,3 +64,12 @@ def test_the_input_is_never_the_output_and_missing_images_are_named(coco, capsys
     (coco.parent / "street.png").unlink()
     assert main(["predict", str(coco), "--out", str(coco.parent / "out.json")]) == 2
     assert "street.png" in capsys.readouterr().err
+
+
+def test_a_label_beside_the_box_is_neither_contradicted_nor_doubled(coco):
+    document = json.loads(coco.read_text())
+    document["annotations"] = [{"image_id": 1, "category_id": 1, "bbox": [100, 70, 50, 40], "colour": "green"}]
+    coco.write_text(json.dumps(document))
+    for flags, colour in (([], "green"), (["--replace-labels", "--overwrite"], "blue")):
+        (car,) = predict(coco, *flags)["annotations"]
+        assert car["colour"] == colour and "colour" not in car["attributes"]

@@ -13,6 +13,7 @@ from inputs_support import (
     EPOCH_NS,
     GAZEBO_NAMES,
     PERIOD_NS,
+    STORE,
     drive,
     header,
     image_message,
@@ -21,6 +22,7 @@ from inputs_support import (
     segmentation_message,
     street,
 )
+from mcap.writer import IndexType, Writer
 from pipeline_support import colour_pipeline
 from rosbags.highlevel import AnyReader
 
@@ -216,8 +218,9 @@ def test_ground_truth_is_scored_whenever_it_was_recorded(tmp_path, replay, late_
 @pytest.mark.parametrize(
     ("flags", "code"),
     [
-        (["--min-accuracy", "0.6", "--max-id-switches", "0", "--max-dropped", "0"], 0),
-        (["--min-accuracy", "0.7"], 1),
+        (["--min-accuracy", "0.5", "--max-id-switches", "0", "--max-dropped", "0"], 0),
+        (["--min-accuracy", "0.51"], 1),
+        (["--min-accuracy", "hat=0.01"], 1),
         (["--min-accuracy", "state=1"], 0),
         (["--min-precision", "vehicle.colour=0.6"], 1),
         (["--min-accuracy", "misspelt=0"], 1),
@@ -235,7 +238,7 @@ def test_an_accuracy_threshold_cannot_pass_without_ground_truth(tmp_path, replay
 def test_compare_reads_every_object_in_every_frame(tmp_path, replay):
     found = report(replay(record(tmp_path / "bag", [*drive(), *labelled("/truth")]), "--compare"))
     assert found["work"]["read"] < found["without_reuse"]["work"]["read"] == 40
-    assert found["without_reuse"]["agreement"] == found["without_reuse"]["truth"]["accuracy"] == 1
+    assert found["without_reuse"]["agreement"] == found["without_reuse"]["truth"]["precision"] == 1
 
 
 @pytest.mark.parametrize("with_camera", [True, False])
@@ -244,7 +247,7 @@ def test_recorded_attributes_are_scored_without_a_model(tmp_path, replay, monkey
     recorded = list(labelled("/attributes", turns_green=6, late_ns=PERIOD_NS))[1:]
     bag = record(tmp_path / "bag", [*(drive() if with_camera else ()), *recorded, *labelled("/truth")])
     found = report(replay(bag, "--recorded"))
-    assert found["truth"]["attributes"]["traffic_light.state"]["accuracy"] == 8 / 9
+    assert found["truth"]["attributes"]["traffic_light.state"]["accuracy"] == 8 / 10
     assert found["drops"]["share"] == (0.1 if with_camera else 0)
 
 
@@ -282,3 +285,158 @@ def test_the_report_opens_in_a_browser_and_markup_stays_text(tmp_path, replay):
     assert all(title in dom for title in ("Worst mistakes", "Tracks over time", "What reuse saved", "Latency by stage"))
     assert dom.count('src="data:image/jpeg') >= 10 and dom.count("&lt;blink&gt;") >= 3
     assert "<script" not in dom and "<blink" not in dom and "http" not in dom.replace("http-equiv", "")
+
+
+@pytest.mark.parametrize("silence", ["objects", "frames", "attributes"])
+def test_silence_scores_below_an_answer(tmp_path, replay, silence):
+    recorded = list(labelled("/attributes"))
+    for _, _, message in recorded[1:]:
+        if silence == "objects":
+            message.objects = []
+        for entry in message.objects if silence == "attributes" else ():
+            entry.attributes = []
+    bag = record(tmp_path / "bag", [*recorded[: 1 if silence == "frames" else None], *labelled("/truth")])
+    found = report(replay(bag, "--recorded", "--min-accuracy", 0.2, code=1))["truth"]
+    # Of the four labels of the one frame, `red|green` is no value.
+    assert (found["accuracy"], found["objects"]) == (3 / 40, 40)
+
+
+def test_ground_truth_of_dropped_frames_counts(tmp_path, replay):
+    entries = list(drive())
+    entries[2][2].step += 1
+    del entries[13]
+    found = report(replay(record(tmp_path / "bag", [*entries, *labelled("/truth")])))["truth"]
+    assert (found["attributes"]["traffic_light.state"]["accuracy"], found["unanswered_frames"]) == (0.8, 2)
+
+
+@pytest.mark.parametrize(
+    ("names", "apart_s", "cause"),
+    [(("a_0", "a_1"), 0, "overlap"), (("a_0", "a_1"), 60, "s apart"), (("city", "night"), 0.2, "not numbered")],
+)
+def test_a_folder_of_unrelated_recordings_is_not_one_bag(tmp_path, replay, capsys, names, apart_s, cause):
+    (tmp_path / "all").mkdir()
+    for number, name in enumerate(names):
+        piece = record(tmp_path / name, drive(4, start_ns=EPOCH_NS + round(number * apart_s * 1e9)))
+        shutil.move(piece / f"{name}.mcap", tmp_path / "all")
+    replay(tmp_path / "all", code=2)
+    assert cause in capsys.readouterr().err
+
+
+def write_mcap(path, entries, schema_encoding="ros2msg", **options):
+    with path.open("wb") as stream:
+        writer, channels = Writer(stream, chunk_size=1, **options), {}
+        writer.start("" if options else "ros2")
+        for name, encoding in (("Meta", "unknown"), ("foxglove.Log", "protobuf"), (None, "json")):
+            schema = writer.register_schema(name, encoding, b"\xff") if name else 0
+            channel = writer.register_channel(f"/{encoding}", encoding, schema)
+            writer.add_message(channel, EPOCH_NS, b"{}", EPOCH_NS)
+        for topic, time_ns, message in entries:
+            kind = message.__msgtype__
+            if topic not in channels:
+                text = STORE.generate_msgdef(kind, ros_version=2)[0] if schema_encoding == "ros2msg" else "?"
+                schema = writer.register_schema(kind, schema_encoding, text.encode())
+                channels[topic] = writer.register_channel(topic, "cdr", schema)
+            writer.add_message(channels[topic], time_ns, bytes(STORE.serialize_cdr(message, kind)), time_ns)
+        writer.finish()
+    return path
+
+
+@pytest.mark.parametrize("by_topic", [False, True])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"schema_encoding": "ros2idl"},
+        {"use_chunking": False},
+        {"use_statistics": False},
+        {"index_types": IndexType.NONE},
+        {"index_types": IndexType.CHUNK},
+        {"repeat_channels": False, "repeat_schemas": False},
+    ],
+    ids=str,
+)
+def test_every_valid_mcap_file_is_read_whole(tmp_path, replay, options, by_topic):
+    entries = sorted(drive(50), key=lambda entry: entry[not by_topic])
+    found = report(replay(write_mcap(tmp_path / "drive.mcap", entries, **options), "--pairing-queue", 5))
+    assert (found["frames"], found["damage"]) == (50, [])
+
+
+def test_files_of_a_split_bag_that_overlap_are_merged(tmp_path, replay):
+    for number in (0, 1):
+        write_mcap(tmp_path / f"part_{number}.mcap", list(drive(50))[number::2])
+    (tmp_path / "metadata.yaml").write_text(
+        "rosbag2_bagfile_information: {relative_file_paths: [part_0.mcap, part_1.mcap]}"
+    )
+    assert report(replay(tmp_path, "--pairing-queue", 5))["frames"] == 50
+
+
+def test_a_changed_byte_in_a_chunk_is_damage(tmp_path, replay):
+    whole = write_mcap(tmp_path / "whole.mcap", drive(20))
+    content = bytearray(whole.read_bytes())
+    content[len(content) // 2] ^= 255
+    whole.write_bytes(content)
+    found = report(replay(whole))
+    assert 5 < found["frames"] < 20 and "damaged" in found["damage"][0]
+
+
+def test_messages_in_a_killed_recorders_journal_are_read_and_left_there(tmp_path, replay):
+    bag = record(tmp_path / "bag", drive(6), "SQLITE3")
+    with closing(sqlite3.connect(bag / "bag.db3")) as database:
+        rows = database.execute("SELECT * FROM messages WHERE id > 4").fetchall()
+        database.executescript("DELETE FROM messages WHERE id > 4; PRAGMA journal_mode = WAL")
+        database.executescript("UPDATE message_definitions SET encoding = 'unknown'")
+        database.executemany("INSERT INTO messages VALUES (?, ?, ?, ?)", rows)
+        database.commit()
+        killed = shutil.copytree(bag, tmp_path / "killed")
+    before = {file: file.read_bytes() for file in killed.iterdir()}
+    found = report(replay(killed))
+    assert (found["frames"], found["damage"]) == (6, [])
+    assert before == {file: file.read_bytes() for file in killed.iterdir()}
+
+
+def test_a_grey_camera_is_reported(tmp_path, replay, capsys):
+    entries = [
+        (topic, at, image_message(street(0)[0][..., 0], "mono8", at) if topic == "/camera" else message)
+        for topic, at, message in drive(3)
+    ]
+    out = replay(record(tmp_path / "bag", entries))
+    assert {each["attributes"]["state"]["value"] for line in lines(out) for each in line["objects"][:1]} == {"unknown"}
+    assert "3 frames have no colour" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "flags", [["--recorded", "--model", "vadn"], ["--attributes-topic", "/truth"], ["--labels-topic", "/truth"]]
+)
+def test_a_flag_that_cannot_apply_is_refused(tmp_path, replay, capsys, flags):
+    replay(record(tmp_path / "bag", [*drive(2), *labelled("/truth"), *labelled("/attributes")]), *flags, code=2)
+    assert flags[-2] in capsys.readouterr().err
+
+
+def files_in(folder):
+    return {file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()}
+
+
+def test_overwriting_replaces_all_of_an_earlier_replay_and_nothing_else(tmp_path, replay):
+    bag = record(tmp_path / "bag", drive(2))
+    plain, out = files_in(replay(bag)), replay(bag, "--video")
+    for name in ("attributes/val.json", "notes.txt"):
+        (out / name).write_text("mine")
+    again = ["replay", str(bag), "--out", str(out), "--overwrite"]
+    assert main(again) == 0
+    assert files_in(out) == plain | {"attributes/val.json", "notes.txt"}
+    (out / "video.mp4").write_text("mine")
+    assert (main(again), main([*again, "--video"]), (out / "video.mp4").read_text()) == (0, 2, "mine")
+
+
+@pytest.mark.parametrize(
+    ("name", "code"), [("attributes/val.json", 0), ("report.json", 2), ("attributes/metadata.yaml", 2)]
+)
+def test_a_users_file_is_never_replaced(tmp_path, replay, name, code):
+    mine = tmp_path / "project" / name
+    mine.parent.mkdir(parents=True)
+    mine.write_text("{}")
+    assert (
+        main(["replay", str(record(tmp_path / "bag", drive(2))), "--out", str(tmp_path / "project"), "--overwrite"])
+        == code
+    )
+    assert mine.read_text() == "{}"

@@ -11,7 +11,7 @@ CAR = ("car", (40, 40, 100, 90), "red")
 
 
 def was_read(camera, result):
-    return any(each.value != UNKNOWN and each.stamp == camera.stamp for each in result.attributes.values())
+    return any(each.confidence > 0 and each.stamp == camera.stamp for each in result.attributes.values())
 
 
 def test_a_result_is_reused_with_its_own_stamp_and_refreshed_in_time():
@@ -120,3 +120,12 @@ def test_a_fixed_budget_ignores_the_clock(keywords):
     for _ in range(10):
         budget.record(1.0, read=20)
     assert budget.objects == 20
+
+
+def test_time_outside_the_pipeline_counts_as_load():
+    budget = Budget(Settings(), 96, on_gpu=False)
+    for outside_s, shrinks in ((0, False), (0.03, True)):
+        budget.outside_s = outside_s
+        for _ in range(3):
+            budget.record(0.03, 20)
+        assert (budget.objects < 20) == shrinks

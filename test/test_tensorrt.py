@@ -41,6 +41,7 @@ class Machine:
         monkeypatch.setattr(engine_builder, "_build", self._build)
         for module in (selection, compile_command):
             monkeypatch.setattr(module, "gpu_problem", lambda: None)
+            monkeypatch.setattr(module, "driver_problem", lambda backend: None)
         for module in (tensor_rt, compile_command):
             monkeypatch.setattr(module, "load_tensorrt", lambda: TensorRt(self.api))
 

@@ -7,9 +7,11 @@ import sys
 import time
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import torch
+import yaml
 from safetensors.torch import load_file
 from training_support import SMALL_GLIDENET, TAXONOMY, write_recipe
 
@@ -20,10 +22,11 @@ from attr_perception.crops import Preprocessing
 from attr_perception.errors import InputError
 from attr_perception.pipeline import Pipeline
 from attr_perception.records import read_image
-from attr_perception.taxonomy import Taxonomy
+from attr_perception.taxonomy import Taxonomy, street_taxonomy
 from attr_perception.training.batches import Samples
 from attr_perception.training.packing import Pack, write_pack
 from attr_perception.training.recipe import Augmentation, Recipe
+from attr_perception.training.runs import Run
 
 COMMAND = [sys.executable, "-m", "attr_perception"]
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1"}
@@ -102,6 +105,62 @@ def test_adding_an_attribute_leaves_the_others_as_they_were(glidenet, tmp_path):
             )
 
 
+def test_labels_for_some_values_do_not_make_the_default_model_forget_the_others(data, tmp_path, capsys):
+    document = json.loads((data / "street/lights/train.json").read_text())
+    lights = [each for each in document["annotations"] if each["attributes"]["state"] != "yellow"][::19]
+    for each in lights:
+        each["attributes"]["go"] = each["attributes"]["state"] == "green"
+    (tmp_path / "train.json").write_text(json.dumps(document | {"annotations": lights}))
+    taxonomy = copy.deepcopy(street_taxonomy().document)
+    taxonomy["categories"]["traffic_light"]["flags"] = ["go"]
+    (tmp_path / "taxonomy.yaml").write_text(yaml.safe_dump(taxonomy, sort_keys=False))
+    datasets = [{"path": "train.json", "images": str(data / "street/lights")}]
+    recipe = {"taxonomy": "taxonomy.yaml", "start_from": "glidenet", "train": datasets, "val": datasets, "epochs": 3}
+    (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe | {"learning_rate": 0.01}))
+    model = train_and_export(tmp_path / "recipe.yaml")
+    assert "traffic_light.state: stays as it is" in capsys.readouterr().out
+    parent, child = Pipeline(), Pipeline(model=model)
+    for record in read_coco(data / "street/lights/val.json")[::4]:
+        rgb = read_image(record.image)
+        before, after = (each.predict(rgb, [record.instance(*rgb.shape[:2])])[0].attributes for each in (parent, child))
+        assert (after["state"].value, "go" in after) == (before["state"].value, True)
+        assert after["state"].confidence == pytest.approx(before["state"].confidence, abs=1e-4)
+    for category, heads in parent.model.heads.items():
+        assert all(child.model.heads[category][name].calibration == head.calibration for name, head in heads.items())
+
+
+@pytest.mark.parametrize(
+    ("values", "freeze", "cause"),
+    [(["red", "blue"], False, "disc.dot would forget"), (["red", "green"], True, "lacks blue")],
+)
+def test_a_recipe_that_would_forget_is_refused(glidenet, tmp_path, capsys, values, freeze, cause):
+    taxonomy = copy.deepcopy(TAXONOMY)
+    taxonomy["categories"]["disc"]["attributes"]["colour"]["values"] = values
+    recipe = write_recipe(tmp_path, taxonomy, [], network={}, start_from=str(glidenet), freeze=freeze)
+    assert main(train_arguments(recipe)) == 2
+    assert cause in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [({"order": "frequency"}, "`order` has no effect"), ({"network": {"name": "vadn", "max_length": 2}}, "at least 3")],
+)
+def test_a_key_that_cannot_work_is_refused(tmp_path, capsys, changes, cause):
+    assert main(train_arguments(write_recipe(tmp_path, **changes))) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_a_pack_is_cut_again_when_a_picture_changes(tmp_path):
+    recipe = Recipe.load(write_recipe(tmp_path))
+    run, records = Run.start(tmp_path / "run", recipe, Taxonomy(TAXONOMY)), recipe.train[0].read()[:1]
+    patches = []
+    for _ in range(2):
+        pack = run.pack(records, Preprocessing(32, 0, 16, 1))
+        patches.append(pack.picture(pack.objects[0].patch))
+        cv2.imwrite(str(records[0].image), np.zeros((90, 160, 3), np.uint8))
+    assert patches[0].any() and not patches[1].any()
+
+
 def test_a_killed_run_resumes_to_the_weights_of_one_that_was_not(tmp_path):
     recipe = write_recipe(tmp_path, epochs=30, checkpoint_steps=7)
     killed = subprocess.Popen(COMMAND + train_arguments(recipe, "killed"), env=ONE_THREAD)
@@ -138,7 +197,9 @@ def test_nothing_is_overwritten_unasked(glidenet, tmp_path, capsys):
 
 
 def test_the_check_reports_counts_unknown_values_and_missing_images(tmp_path, capsys):
-    recipe = write_recipe(tmp_path)
+    assert main(["train", str(write_recipe(tmp_path, attributes=["colour"])), "--check"]) == 2
+    assert "disc.dot cannot be learnt: the training data has no label" in capsys.readouterr().err
+    recipe = write_recipe(tmp_path, {"categories": {"disc": {"attributes": {"colour": {"values": ["red", "blue"]}}}}})
     assert main(["train", str(recipe), "--check"]) == 0
     assert "disc.colour: red 16, blue 16" in capsys.readouterr().out
     train = tmp_path / "train.json"

@@ -1,24 +1,26 @@
 """Temperatures that make confidences mean what they say, and the thresholds that make published values right."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy.optimize import minimize, minimize_scalar
-from scipy.special import softmax
+from scipy.special import betaincinv, softmax
 from tqdm import tqdm
 
 from attr_perception.backends.model import Calibration, Head
 from attr_perception.networks.building import Network, read_batch
-from attr_perception.taxonomy import FLAG_VALUES, AttributeSpec, Category, Taxonomy
+from attr_perception.taxonomy import AttributeSpec, Category, Taxonomy
 from attr_perception.training.batches import Samples, collate
+from attr_perception.training.check import taught_values
+from attr_perception.training.inheritance import Inheritance
 from attr_perception.training.lighting import relight
 from attr_perception.training.recipe import Augmentation
 
-LEAST_EXAMPLES_TAUGHT = 1
 LEAST_THRESHOLD = 0.6
 _LEAST_EXAMPLES_SCORED = 20
 _TEMPERATURES = (0.3, 5)
@@ -26,11 +28,35 @@ _SURE_TEACHER = 0.9
 _OFFSET_PENALTY = 0.01
 _CRITICAL_PRECISION = 0.99
 _BATCH = 32
-
-Labelled = tuple[NDArray[np.float32], NDArray[np.bool_]]
-"""Logits, and which values are right."""
+_RISK = 0.05
+"""Of certifying a precision that the model does not have."""
 
 logger = logging.getLogger(__name__)
+
+
+class Labelled(NamedTuple):
+    """Readings of one attribute."""
+
+    logits: NDArray[np.float32]
+    right: NDArray[np.bool_]
+    """By value."""
+    identity: NDArray[np.str_]
+    """The same for all readings of one object."""
+
+
+class Guesses(NamedTuple):
+    """The best guess of each reading."""
+
+    confidence: NDArray[np.float32]
+    is_right: NDArray[np.bool_]
+    identity: NDArray[np.str_]
+
+    def objects_right(self, threshold: float) -> tuple[float, int]:
+        """How many distinct objects are published rightly, and at all. Each counts by its share of right readings."""
+        published = self.confidence >= threshold
+        _, objects = np.unique(self.identity[published], return_inverse=True)
+        readings = np.bincount(objects)
+        return float((np.bincount(objects, self.is_right[published]) / readings).sum()), len(readings)
 
 
 @dataclass(frozen=True)
@@ -40,13 +66,14 @@ class Readings:
     logits: NDArray[np.float32]
     category: NDArray[np.int32]
     target: NDArray[np.float32]
+    identity: NDArray[np.str_]
 
     def labelled(self, category: Category, spec: AttributeSpec) -> Labelled:
         """Logits and right values of the objects with a person's label or, failing that, a teacher's sure one."""
         allowed, soft = np.moveaxis(self.target[:, :, spec.outputs], 1, 0)
         right = np.where(allowed.any(1, keepdims=True), allowed > 0, soft > _SURE_TEACHER)
         rows = (self.category == category.index) & right.any(1)
-        return self.logits[rows], right[rows]
+        return Labelled(self.logits[rows], right[rows], self.identity[rows])
 
 
 @torch.no_grad()
@@ -61,9 +88,10 @@ def read_samples(network: Network, samples: Samples, degraded_too: bool) -> Read
         if degraded_too:
             degraded = collate([samples.augmented(row, Augmentation(), rng) for row in rows])
             batches.append(degraded | {"crops": relight(degraded["crops"])})
+        identity = np.array([samples.entries[row][1].identity for row in rows])
         for batch in batches:
             logits = read_batch(network, {name: tensor.to(device) for name, tensor in batch.items()})
-            parts.append((logits.cpu().numpy(), batch["category"].numpy(), batch["target"].numpy()))
+            parts.append((logits.cpu().numpy(), batch["category"].numpy(), batch["target"].numpy(), identity))
     return Readings(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
@@ -73,58 +101,91 @@ def calibrate(
     readings: Sequence[Readings],
     balance: float = 0,
     silence_is_no: bool = False,
+    inheritance: Inheritance | None = None,
 ) -> dict[str, dict[str, Calibration]]:
-    """An entry for each attribute of which `counts` shows at least two values taught.
+    """An entry for each attribute that is inherited, or of which `counts` shows at least two values taught.
 
     `balance` is the recipe's. `silence_is_no` is for a network that learns a flag's `no` from the absence of `yes`.
     """
     result: dict[str, dict[str, Calibration]] = {}
     for category in taxonomy.categories.values():
         for spec in category.attributes.values():
-            seen = counts[category.index, spec.outputs]
-            taught = [value for value, count in zip(spec.values, seen, strict=True) if count >= LEAST_EXAMPLES_TAUGHT]
-            if spec.values == FLAG_VALUES and taught == ["yes"] and silence_is_no:
-                taught.append("no")
-            place = f"{category.name}.{spec.name}"
-            if len(taught) < 2:
-                if seen.any():
+            place, taught = f"{category.name}.{spec.name}", taught_values(counts, category, spec, silence_is_no)
+            inherited = inheritance.calibration_of(category, spec, taught) if inheritance else None
+            if inheritance and inherited and (category.name, spec.name) in inheritance.kept:
+                entry = inherited
+            elif len(taught) >= 2:
+                sets = [each for reading in readings if len((each := reading.labelled(category, spec)).logits)]
+                entry = _calibration(
+                    spec, list(inherited.thresholds) if inherited else taught, sets, balance, inherited, place
+                )
+            else:
+                if taught:
                     logger.warning("%s: left out, since the training data shows fewer than two of its values", place)
                 continue
-            sets = [reading.labelled(category, spec) for reading in readings]
-            sets = [(logits, right) for logits, right in sets if len(logits) >= _LEAST_EXAMPLES_SCORED]
-            offsets, temperature, threshold = _choose(spec, taught, sets, balance) if sets else ({}, 1, spec.precision)
-            if not sets:
-                logger.warning("%s: too few `val` labels to calibrate; its confidence is the network's own", place)
-            elif threshold == 1:
-                logger.warning("%s: never right %g of the time, so it is `unknown` by default", place, spec.precision)
-            thresholds = {value: max(threshold, spec.min_confidence.get(value, 0)) for value in taught}
-            result.setdefault(category.name, {})[spec.name] = Calibration(temperature, thresholds, offsets)
+            thresholds = {
+                value: max(least, spec.min_confidence.get(value, 0)) for value, least in entry.thresholds.items()
+            }
+            result.setdefault(category.name, {})[spec.name] = replace(entry, thresholds=thresholds)
     return result
+
+
+def _calibration(
+    spec: AttributeSpec,
+    taught: list[str],
+    sets: list[Labelled],
+    balance: float,
+    inherited: Calibration | None,
+    place: str,
+) -> Calibration:
+    """Evidence that is too thin to certify the precision may make a model more careful, and never less."""
+    shown = {spec.values[index] for each in sets for index in np.flatnonzero(each.right.any(0))}
+    if sets and not (inherited and set(taught) - shown - set(spec.withheld)):
+        offsets, temperature, threshold = _choose(spec, taught, sets, balance)
+        if threshold < 1:
+            return Calibration(temperature, dict.fromkeys(taught, threshold), offsets)
+    careful = inherited or Calibration(1, dict.fromkeys(taught, spec.precision))
+    if sets:
+        temperature = max(careful.temperature, _fit_temperature(spec, taught, careful.offsets, sets))
+        careful = replace(careful, temperature=temperature)
+    observed = least_threshold(_guesses(Head(spec, careful), sets), spec.precision, certified=False)
+    if observed == 1:
+        logger.warning("%s: never right %g of the time, so it is `unknown` by default", place, spec.precision)
+    else:
+        logger.warning(
+            "%s: `val` cannot show a precision of %g, which takes %d distinct objects read rightly; %s",
+            place,
+            spec.precision,
+            np.ceil(np.log(_RISK) / np.log(np.clip(spec.precision, 1e-9, 1 - 1e-9))),
+            "it keeps its parent's calibration" if inherited else "its confidence is the network's own, or lower",
+        )
+    return replace(careful, thresholds={value: max(least, observed) for value, least in careful.thresholds.items()})
 
 
 def _choose(
     spec: AttributeSpec, taught: list[str], sets: list[Labelled], balance: float
 ) -> tuple[dict[str, float], float, float]:
     """Offsets, temperature and threshold. Offsets are kept only if more values can be published with them."""
-
-    def published(fit: tuple[dict[str, float], float, float]) -> int:
-        offsets, temperature, threshold = fit
-        head = Head(spec, Calibration(temperature, dict.fromkeys(taught, 0), offsets))
-        return sum(int((head.probabilities(logits).max(1) >= threshold).sum()) for logits, _ in sets)
-
     choices: list[dict[str, float]] = [{}]
     # Where being right matters most, no value is favoured for being rare.
     if balance and spec.precision < _CRITICAL_PRECISION:
         choices.append(_fit_offsets(spec, taught, sets, balance))
-    return max(((offsets, *_fit(spec, taught, offsets, sets)) for offsets in choices), key=published)
+    fits = []
+    for offsets in choices:
+        temperature = _fit_temperature(spec, taught, offsets, sets)
+        guesses = _guesses(Head(spec, Calibration(temperature, dict.fromkeys(taught, 0), offsets)), sets)
+        threshold = least_threshold(guesses, spec.precision, certified=True)
+        published = sum(np.count_nonzero(each.confidence >= threshold) for each in guesses) if threshold < 1 else 0
+        fits.append((published, (offsets, temperature, threshold)))
+    return max(fits, key=lambda fit: fit[0])[1]
 
 
 def _fit_offsets(spec: AttributeSpec, taught: list[str], sets: list[Labelled], balance: float) -> dict[str, float]:
     """A network that has learnt its few examples of a rare value by heart names it too seldom on new ones."""
     columns = [spec.values.index(value) for value in taught]
-    logits = np.concatenate([logits[:, spec.outputs][:, columns] for logits, _ in sets])
-    right = np.concatenate([right[:, columns] for _, right in sets])
-    weights = np.concatenate([_label_weights(right, balance) for _, right in sets])
+    logits = np.concatenate([logits[:, spec.outputs][:, columns] for logits, _, _ in sets])
+    right = np.concatenate([right[:, columns] for _, right, _ in sets])
+    weights = np.concatenate([_label_weights(right, balance) for _, right, _ in sets])
 
     def cost(parameters: NDArray[np.float64]) -> float:
         offsets, sharpness = parameters[1:], np.exp(parameters[0])
@@ -141,34 +202,43 @@ def _label_weights(right: NDArray[np.bool_], balance: float) -> NDArray[np.float
     return np.asarray(weights / weights.mean())
 
 
-def _fit(
-    spec: AttributeSpec, taught: list[str], offsets: dict[str, float], sets: list[Labelled]
-) -> tuple[float, float]:
-    def probabilities(temperature: float, logits: NDArray[np.float32]) -> NDArray[np.float32]:
-        return Head(spec, Calibration(temperature, dict.fromkeys(taught, 0), offsets)).probabilities(logits)
-
+def _fit_temperature(
+    spec: AttributeSpec, taught: list[str], offsets: Mapping[str, float], sets: list[Labelled]
+) -> float:
     def surprise(temperature: float) -> float:
         """Of the best guess being right or wrong, which is what a confidence speaks of."""
-        guesses = [_best_guess(probabilities(temperature, logits), right) for logits, right in sets]
-        return -sum(np.log(np.where(correct, sure, 1 - sure) + 1e-3).sum() for sure, correct in guesses)
+        guesses = _guesses(Head(spec, Calibration(temperature, dict.fromkeys(taught, 0), offsets)), sets)
+        return -sum(np.log(np.where(is_right, sure, 1 - sure) + 1e-3).sum() for sure, is_right, _ in guesses)
 
-    temperature = round(float(minimize_scalar(surprise, bounds=_TEMPERATURES).x), 3)
-    # The precision must hold on each dataset: an easy one must not carry a hard one.
-    return temperature, max(
-        least_threshold(probabilities(temperature, logits), right, spec.precision) for logits, right in sets
-    )
+    return round(float(minimize_scalar(surprise, bounds=_TEMPERATURES).x), 3)
 
 
-def least_threshold(probabilities: NDArray[np.float32], right: NDArray[np.bool_], precision: float) -> float:
-    """The least threshold at which published values reach `precision`; 1 if none does."""
-    confidence, correct = _best_guess(probabilities, right)
+def least_threshold(datasets: Sequence[Guesses], precision: float, certified: bool) -> float:
+    """The least threshold at which published values reach `precision`; 1 if none does.
+
+    It must be observed on all datasets together and on each of some size, so that an easy one does not carry a hard
+    one. If `certified`, it must also hold at the lower end of a one-sided Clopper-Pearson interval.
+    """
+    if not datasets:
+        return LEAST_THRESHOLD
+    together = Guesses(*map(np.concatenate, zip(*datasets, strict=True)))
+    large = [each for each in datasets if len(each.confidence) >= _LEAST_EXAMPLES_SCORED]
     for threshold in np.arange(LEAST_THRESHOLD, 0.999, 0.005).round(3):
-        published = correct[confidence >= threshold]
-        if len(published) >= _LEAST_EXAMPLES_SCORED / 2 and published.mean() >= precision:
+        right, count = together.objects_right(threshold)
+        if certified:
+            holds = right > 0 and betaincinv(right, count - right + 1, _RISK) >= precision
+        else:
+            holds = right >= precision * count
+        if holds and all(
+            total and good >= precision * total for good, total in (each.objects_right(threshold) for each in large)
+        ):
             return float(threshold)
     return 1.0
 
 
-def _best_guess(probabilities: NDArray[np.float32], right: NDArray[np.bool_]) -> Labelled:
-    """Its confidence, and whether it is right."""
-    return probabilities.max(1), right[np.arange(len(right)), probabilities.argmax(1)]
+def _guesses(head: Head, sets: list[Labelled]) -> list[Guesses]:
+    guesses = []
+    for logits, right, identity in sets:
+        probabilities = head.probabilities(logits)
+        guesses.append(Guesses(probabilities.max(1), right[np.arange(len(right)), probabilities.argmax(1)], identity))
+    return guesses

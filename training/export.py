@@ -4,17 +4,17 @@ import argparse
 from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
 from safetensors.torch import load_file
 
-from attr_perception.backends.model import WEIGHTS, Calibration, Model, write_manifest
+from attr_perception.backends.model import WEIGHTS, Calibration, Model, files_of_model, write_manifest
+from attr_perception.backends.parity import store_probes
 from attr_perception.files import atomic_output, require_free
 from attr_perception.networks.building import Network, describe
 from attr_perception.taxonomy import Taxonomy
 from attr_perception.training.batches import Samples
 from attr_perception.training.calibration import calibrate, read_samples
 from attr_perception.training.graphs import write_graphs
+from attr_perception.training.inheritance import Inheritance
 from attr_perception.training.runs import Run, save_weights, write_taxonomy
 
 Calibrations = Mapping[str, Mapping[str, Calibration]]
@@ -34,13 +34,14 @@ def run(arguments: argparse.Namespace) -> None:
     packs = [source.pack(dataset.read(), network.preprocessing) for dataset in recipe.val]
     sets = [Samples([(pack, 1)], taxonomy, network.preprocessing) for pack in packs]
     readings = [read_samples(network, samples, recipe.augment.enabled) for samples in sets]
-    calibration = calibrate(taxonomy, counts, readings, recipe.balance, describe(network).get("positives_only", False))
-    licence = recipe.licence
+    licence, inheritance = recipe.licence, None
     if recipe.start_from:
-        parent = Model.load(recipe.start_from)
-        licence = f"{licence}; derived from a model under: {parent.licence}"
-        if recipe.freeze:
-            _keep_untouched(calibration, parent, taxonomy, counts)
+        inheritance = Inheritance(Model.load(recipe.start_from), taxonomy, counts, recipe.freeze)
+        licence = f"{licence}; derived from a model under: {inheritance.parent.licence}"
+        for note in inheritance.notes:
+            print(note)
+    silence_is_no = describe(network).get("positives_only", False)
+    calibration = calibrate(taxonomy, counts, readings, recipe.balance, silence_is_no, inheritance)
     write_model(network, taxonomy, arguments.out, calibration, licence, arguments.overwrite)
     for category, attributes in calibration.items():
         for name, entry in attributes.items():
@@ -67,21 +68,11 @@ def write_model(
             }
             for category in taxonomy.categories.values()
         }
-    with atomic_output(folder, overwrite) as draft:
+    with atomic_output(folder, overwrite, files_of_model) as draft:
         draft.mkdir()
         write_taxonomy(taxonomy, draft)
         save_weights(network, draft / WEIGHTS)
         network.load_state_dict(load_file(draft / WEIGHTS))
         write_graphs(network.eval(), draft)
         write_manifest(draft, describe(network), network.preprocessing, calibration, licence)
-
-
-def _keep_untouched(
-    calibration: dict[str, dict[str, Calibration]], parent: Model, taxonomy: Taxonomy, counts: NDArray[np.float64]
-) -> None:
-    """A frozen run leaves the attributes that it had no labels for as they were."""
-    for category in taxonomy.categories.values():
-        for name, spec in category.attributes.items():
-            head = parent.heads[category.name].get(name)
-            if head and not counts[category.index, spec.outputs].any() and set(head.spec.values) <= set(spec.values):
-                calibration.setdefault(category.name, {})[name] = head.calibration
+        store_probes(Model.load(draft))

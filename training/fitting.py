@@ -48,6 +48,8 @@ class Training(lightning.LightningModule):
             if isinstance(network, GlideNet)
             else VadnObjective(network, loss, counts, recipe)
         )
+        # Before DDP wraps the model, since it lays out its buckets as the gradients are then.
+        self.objective.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.frozen = bool(recipe.start_from) and recipe.freeze
         # In a tuple, the teacher stays out of checkpoints and of DDP.
         self.teacher = _load_teacher(run, network) if recipe.teacher else None
@@ -59,7 +61,8 @@ class Training(lightning.LightningModule):
         logger.info("Resuming from step %d", checkpoint["global_step"])
 
     def on_fit_start(self) -> None:
-        self.objective.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if self.trainer.is_global_zero:
+            logger.info("Training on %d x %s in %s", self.trainer.world_size, self.device.type, self.trainer.precision)
         if self.device.type == "cpu":
             _keep_depthwise_in_fp32(self.objective)
         if self.teacher:
@@ -113,7 +116,9 @@ class Training(lightning.LightningModule):
                 }
                 for (in_backbone, decays), parameters in groups.items()
             ],
-            fused=self.device.type == "cpu",  # On a GPU, gradients would still be scaled when they are clipped.
+            # Fused on a GPU, gradients would still be scaled when they are clipped.
+            fused=self.device.type == "cpu",
+            foreach=self.device.type != "cpu",
         )
         schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: self._rate(step))
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}

@@ -14,7 +14,7 @@ import numpy as np
 from tqdm import tqdm
 
 from attr_perception import settings
-from attr_perception.coco import coco_records
+from attr_perception.coco import coco_records, picture_paths
 from attr_perception.errors import InputError
 from attr_perception.files import atomic_output, read_json, require_free
 from attr_perception.inputs.settings import InputSettings
@@ -48,7 +48,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--every",
         type=float,
-        default=1,
         metavar="SECONDS",
         help="time between the frames taken from a bag (default: 1)",
     )
@@ -100,23 +99,34 @@ def run(arguments: argparse.Namespace) -> None:
                     )
                     labelled.setdefault(spec, []).append(record)
 
-    _write_coco(document, records, root, out)
-    for category, specs in prompted.items():
+    _write_coco(document, records, picture_paths(document, arguments.input, root), out)
+    for category in taxonomy.categories.values():
+        for name in category.attributes:
+            _sheet(work, category.name, name).unlink(missing_ok=True)
+    for name, specs in prompted.items():
         for spec in specs:
-            _review(spec, labelled.get(spec, []), work / f"{category}.{spec.name}.png".replace("/", "_"))
+            _review(spec, labelled.get(spec, []), _sheet(work, name, spec.name))
     count = len({record for group in labelled.values() for record in group})
     log.info("%s: %d objects model-labelled, %d too small or hidden", out, count, len(wanted) - count)
 
 
-def _read(arguments: argparse.Namespace, out: Path) -> tuple[Any, Path]:
+def _read(arguments: argparse.Namespace, out: Path) -> tuple[Any, Path | None]:
     """The input as a COCO document, and the folder from which its image names start."""
     if arguments.input.suffix.lower() == ".json":
-        return read_json(arguments.input), arguments.images or arguments.input.parent
+        of_bags = [
+            *settings.from_arguments(arguments, InputSettings),
+            "image_topic",
+            "segmentation_topic",
+            "labels_topic",
+        ]
+        settings.refuse_unused(arguments, [*of_bags, "every"], "on a COCO file")
+        return read_json(arguments.input), arguments.images
+    settings.refuse_unused(arguments, ["images"], "on a bag")
     frames = read_frames(
         arguments.input, given_topics(arguments), **settings.from_arguments(arguments, of=InputSettings)
     )
     folder = out.with_name(f"{out.name}.frames")
-    return coco_of_frames(frames, arguments.every, folder), folder
+    return coco_of_frames(frames, 1 if arguments.every is None else arguments.every, folder), folder
 
 
 def _prompted(taxonomy: Taxonomy, names: Sequence[str] | None, source: Path) -> dict[str, list[AttributeSpec]]:
@@ -162,7 +172,10 @@ def _located(records: Iterable[Record]) -> Iterator[tuple[Record, Image, Instanc
     read = lru_cache(maxsize=1)(read_image)
     for record in records:
         rgb = read(record.image)
-        yield record, rgb, record.instance(*rgb.shape[:2])
+        try:
+            yield record, rgb, record.instance(*rgb.shape[:2])
+        except InputError as error:
+            log.warning("left as it is: %s", error)
 
 
 def _readable(instance: Instance, min_pixels: int, min_visible: float) -> bool:
@@ -172,16 +185,19 @@ def _readable(instance: Instance, min_pixels: int, min_visible: float) -> bool:
     return bool(visible >= max(min_pixels, min_visible * area))
 
 
-def _write_coco(document: Any, records: Sequence[Record], root: Path, out: Path) -> None:
-    for image in document["images"]:
-        path = root.resolve() / image["file_name"].replace("\\", "/")
-        image["file_name"] = os.path.relpath(path, out.parent)
+def _write_coco(document: Any, records: Sequence[Record], paths: Sequence[Path], out: Path) -> None:
+    for image, path in zip(document["images"], paths, strict=True):
+        image["file_name"] = os.path.relpath(path.parent.resolve() / path.name, out.parent)
     for annotation, record in zip(document["annotations"], records, strict=True):
         annotation.pop("model_labelled", None)
         if record.soft_labels:
             annotation["model_labelled"] = record.soft_labels
     with atomic_output(out, overwrite=True) as draft:
         draft.write_text(json.dumps(document))
+
+
+def _sheet(work: Path, category: str, attribute: str) -> Path:
+    return work / f"{category}.{attribute}.png".replace("/", "_")
 
 
 def _review(spec: AttributeSpec, records: Sequence[Record], path: Path) -> None:

@@ -14,6 +14,7 @@ from attr_perception.inputs.intake import Frame
 from attr_perception.inputs.stamps import NS
 from attr_perception.objects import Image, Instance, Mask
 from attr_perception.training.label_coco import annotation_entry, category_entries, image_entry
+from attr_perception.validation import checked_instances
 
 GROUP_S = 30
 
@@ -31,7 +32,7 @@ def coco_of_frames(frames: Iterable[Frame], every_s: float, folder: Path) -> dic
         # Neighbouring frames show the same objects, so a split has to keep them together.
         group = str(frame.stamp_ns // (GROUP_S * NS))
         images.append(image_entry(len(images) + 1, _save(frame.rgb, frame.stamp_ns, folder), frame.rgb, group))
-        for instance in frame.instances:
+        for instance in checked_instances(frame.instances, frame.rgb):
             category = labels.setdefault(instance.label, len(labels) + 1)
             mask = _frame_mask(instance, frame.rgb)
             annotations.append(annotation_entry(len(annotations) + 1, len(images), category, instance.box, mask))

@@ -22,7 +22,9 @@ def annotation_entry(number: int, image: int, category: int, box: Box, mask: Mas
         "category_id": category,
         "bbox": [round(value, 1) for value in (x0, y0, x1 - x0, y1 - y0)],
         "area": round((x1 - x0) * (y1 - y0)),
+        # CVAT refuses an annotation that lacks one of these.
         "iscrowd": 0,
+        "segmentation": [],
     }
     if mask is not None:
         encoded = coco_mask.encode(np.asfortranarray(mask))

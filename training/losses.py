@@ -42,7 +42,9 @@ class AttributeLoss(nn.Module):
                 self.spread(soft, groups) > 0, soft, allowed / self.spread(allowed, groups).clamp(min=1)
             )
             labelled = self.spread(wanted, groups) > 0
-            losses = functional.binary_cross_entropy_with_logits(logits.float(), wanted, reduction="none")
+            losses = functional.binary_cross_entropy_with_logits(
+                logits.float() + self.prior_offset[category], wanted, reduction="none"
+            )
             return (losses * labelled).sum() / labelled.sum().clamp(min=1)
         log_odds = self.log_softmax(logits + self.prior_offset[category], groups)
         choices = self.totals(allowed, groups)

@@ -1,5 +1,6 @@
 """Objects cut from their frames once, so that training never decodes a whole frame again."""
 
+import hashlib
 import json
 import logging
 import math
@@ -45,6 +46,8 @@ class PackedObject:
     mask: Span | None
     box_in_patch: Box
     record: Record
+    identity: str
+    """The same for every picture of one object, as far as that can be told."""
 
 
 class Pack:
@@ -73,6 +76,9 @@ def write_pack(records: list[Record], preprocessing: Preprocessing, path: Path) 
     for record in records:
         by_image[record.image].append(record)
     frames: list[dict[str, Any]] = []
+    is_cut_out: defaultdict[str, bool] = defaultdict(lambda: True, {"": False})
+    for group in by_image.values():
+        is_cut_out[group[0].group] &= len(group) == 1
     objects = []
     for image, group in tqdm(by_image.items(), "cutting out objects", unit="image", leave=False, disable=None):
         rgb = read_image(image)
@@ -93,6 +99,7 @@ def write_pack(records: list[Record], preprocessing: Preprocessing, path: Path) 
                     "patch": store(patch),
                     "mask": None if mask is None else store(mask),
                     "box_in_patch": box,
+                    "identity": _identity(record, rgb, instance, is_cut_out[record.group]),
                     "record": labels | {"box": instance.box},
                 }
             )
@@ -104,6 +111,14 @@ def write_pack(records: list[Record], preprocessing: Preprocessing, path: Path) 
     index = json.dumps({"frames": frames, "objects": objects}).encode()
     with atomic_output(path, overwrite=True) as draft, draft.open("wb") as stream:
         np.savez_compressed(stream, pictures=np.frombuffer(pictures, np.uint8), index=np.frombuffer(index, np.uint8))
+
+
+def _identity(record: Record, rgb: Image, instance: Instance, is_cut_out: bool) -> str:
+    """A group whose pictures each show one object is taken for that object's track."""
+    if record.track or is_cut_out:
+        return f"{record.group or record.image.parent}|{record.track}|{record.label}"
+    x0, y0, x1, y1 = map(math.ceil, instance.box)
+    return hashlib.sha256(rgb[y0:y1, x0:x1].tobytes()).hexdigest()[:16]
 
 
 def _cut(rgb: Image, instance: Instance, crop_size: int) -> tuple[NDArray[Any], NDArray[Any] | None, Box]:

@@ -1,7 +1,6 @@
 """`attr-perception quantise`: add an INT8 objects graph to a model, if it is faster here and about as accurate."""
 
 import argparse
-import json
 import logging
 import random
 import shutil
@@ -16,15 +15,15 @@ from typing import Any
 import numpy as np
 import onnx
 
-from attr_perception.backends.graphs import INT8_GRAPH, checksum, read_graph
+from attr_perception.backends.graphs import INT8_GRAPH, add_file, read_graph
 from attr_perception.backends.interface import Backend
-from attr_perception.backends.model import DEFAULT_MODEL, MANIFEST, OBJECTS_GRAPH, SCENE_GRAPH, Model
+from attr_perception.backends.model import DEFAULT_MODEL, OBJECTS_GRAPH, SCENE_GRAPH, Model, files_of_model
 from attr_perception.backends.onnx_runtime import FP32_NAME, INT8_NAME, Session, processor_problem
 from attr_perception.backends.parity import probe_inputs
 from attr_perception.coco import read_coco
 from attr_perception.crops import Inputs, object_inputs, scene_inputs
 from attr_perception.errors import InputError
-from attr_perception.files import atomic_output, read_json
+from attr_perception.files import atomic_output
 from attr_perception.pipeline import Pipeline
 from attr_perception.records import Record, read_image
 from attr_perception.training.evaluate_records import Evaluation, evaluate_records
@@ -58,7 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
         for records in map(read_coco, arguments.train)
         for record in random.Random(0).sample(records, min(OBJECTS_PER_FILE, len(records)))
     ]
-    with atomic_output(arguments.out, arguments.overwrite) as draft:
+    with atomic_output(arguments.out, arguments.overwrite, files_of_model) as draft:
         write_quantised(model, samples, draft)
         pipelines = [Pipeline(model=draft, backend=name) for name in (FP32_NAME, INT8_NAME)]
         times = [[_milliseconds(model, pipeline.backend, count) for count in BATCHES] for pipeline in pipelines]
@@ -78,7 +77,9 @@ def write_quantised(model: Model, samples: Sequence[Record], folder: Path) -> No
 
     if not any(model.taxonomy.category_of(record.label) for record in samples):
         raise InputError("no object of the --train files has a category in the model")
-    shutil.copytree(model.folder, folder)
+    folder.mkdir()
+    for name in files_of_model(model.folder):
+        shutil.copyfile(model.folder / name, folder / Path(name).name)
     graph = onnx.load_model_from_string(read_graph(model, OBJECTS_GRAPH)).graph
     # Convolutions that read pixels stay FP32, which is both faster and more exact.
     stems = {weight.name for weight in graph.initializer if len(weight.dims) == 4 and weight.dims[1] in (3, 4)}
@@ -91,9 +92,7 @@ def write_quantised(model: Model, samples: Sequence[Record], folder: Path) -> No
         per_channel=True,
         activation_type=quantization.QuantType.QUInt8,
     )
-    manifest = read_json(folder / MANIFEST)
-    manifest["sha256"][INT8_GRAPH] = checksum((folder / INT8_GRAPH).read_bytes())
-    (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
+    add_file(folder, INT8_GRAPH, (folder / INT8_GRAPH).read_bytes())
 
 
 def accuracy_faults(model: Model, before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:

@@ -54,13 +54,15 @@ class Run:
         digest = hashlib.sha256(repr(preprocessing).encode())
         for record in records:
             digest.update(repr(record).encode())
+        for status in map(Path.stat, sorted({record.image for record in records})):
+            digest.update(f"{status.st_size} {status.st_mtime_ns}".encode())
         path = self.folder / "packs" / f"{digest.hexdigest()[:16]}.npz"
         if not path.exists():
             write_pack(list(records), preprocessing, path)
         return Pack(path)
 
     def save_result(self, network: Network, counts: NDArray[np.float64]) -> None:
-        metadata = {"network": json.dumps(describe(network)), "counts": json.dumps(counts.round(2).tolist())}
+        metadata = {"network": json.dumps(describe(network)), "counts": json.dumps(counts.tolist())}
         with atomic_output(self.result, overwrite=True) as draft:
             save_weights(network, draft, metadata)
 

@@ -5,27 +5,36 @@ import logging
 import warnings
 from pathlib import Path
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from attr_perception.backends.model import Model
 from attr_perception.errors import InputError
-from attr_perception.networks.building import Network, build_network
+from attr_perception.networks.building import Network, build_network, configure
 from attr_perception.networks.sequence import SequenceDecoder
-from attr_perception.taxonomy import Taxonomy, fold
+from attr_perception.networks.vadn import VadnConfig
+from attr_perception.taxonomy import FLAG_VALUES, Taxonomy, fold
 from attr_perception.training.batches import Samples
-from attr_perception.training.check import check_dataset
+from attr_perception.training.check import check_dataset, unlearnable
 from attr_perception.training.fitting import fit
+from attr_perception.training.inheritance import Inheritance
 from attr_perception.training.readers import flag_taxonomy
 from attr_perception.training.recipe import Recipe
 from attr_perception.training.runs import Run
-from attr_perception.training.transfer import inherit_network
+from attr_perception.training.targets import value_counts
+from attr_perception.training.transfer import fix_outputs, inherit_network
 from attr_perception.training.word_vectors import word_vectors
+
+logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("recipe", type=Path)
     parser.add_argument("--out", type=Path, help="the run's folder (default runs/RECIPE); an unfinished run resumes")
-    parser.add_argument("--check", action="store_true", help="only report label counts, unknown values, missing images")
+    parser.add_argument(
+        "--check", action="store_true", help="only report the labels; fail if an attribute cannot be learnt"
+    )
     parser.add_argument("--accelerator", choices=("auto", "cpu", "gpu"), default="auto")
     parser.add_argument("--devices", type=int, default=1, help="GPUs or CPU processes on each machine")
     parser.add_argument("--nodes", type=int, default=1, help="machines")
@@ -44,8 +53,15 @@ def run(arguments: argparse.Namespace) -> None:
         taxonomy = Taxonomy(flag_taxonomy([record for dataset in recipe.train for record in records[dataset]]))
     for dataset, found in records.items():
         print(check_dataset(str(dataset.path), found, taxonomy))
+    parent = Model.load(recipe.start_from) if recipe.start_from else None
+    labelled = [record for dataset in recipe.train for record in records[dataset]]
+    faults = _check_learning(recipe, taxonomy, value_counts(labelled, np.ones(len(labelled)), taxonomy), parent)
+    if arguments.check and faults:
+        raise InputError("\n  ".join(["add labels, or take these attributes out of the taxonomy:", *faults]))
     if arguments.check:
         return
+    for fault in faults:
+        logger.warning("%s", fault)
     _quieten()
     network = create_network(recipe, taxonomy)
     this = Run.start(arguments.out or Path("runs", arguments.recipe.stem), recipe, taxonomy)
@@ -58,9 +74,35 @@ def run(arguments: argparse.Namespace) -> None:
             )
             for datasets in (recipe.train, recipe.val)
         )
+        if parent and recipe.freeze:
+            fix_outputs(network, Inheritance(parent, taxonomy, train.value_counts(weighted=False), True).fixed_outputs)
         options = ("accelerator", "devices", "nodes", "workers", "precision")
         fit(this, network, train, val, **{name: getattr(arguments, name) for name in options})
     print(f"Trained. Next: attr-perception export {this.folder} --out MODEL")
+
+
+def _check_learning(recipe: Recipe, taxonomy: Taxonomy, counts: NDArray[np.float64], parent: Model | None) -> list[str]:
+    """What cannot be learnt from the data. A recipe that would do harm, or whose keys have no effect, is an error."""
+    config = configure(parent.network if parent else recipe.network)
+    is_sequence = isinstance(config, VadnConfig) and config.decoder == "sequence"
+    silence_is_no = is_sequence and getattr(config, "positives_only", False)
+    unused = ["attribute_loss"] if is_sequence else ["order", "unknown_penalty"]
+    for key in unused + ["word_vectors"] * (not isinstance(config, VadnConfig)):
+        if getattr(recipe, key) != Recipe.model_fields[key].default:
+            raise InputError(f"`{key}` has no effect on this network; take it out of the recipe")
+    for category in taxonomy.categories.values() if isinstance(config, VadnConfig) and is_sequence else ():
+        named = [spec for spec in category.attributes.values() if not (silence_is_no and spec.values == FLAG_VALUES)]
+        if len(named) > getattr(config, "max_length", 0):
+            raise InputError(f"network: max_length must be at least {len(named)}, the attributes of {category.name}")
+    inheritance = Inheritance(parent, taxonomy, counts, recipe.freeze) if parent else None
+    faults = unlearnable(taxonomy, counts, silence_is_no, inheritance.kept if inheritance else ())
+    if inheritance:
+        print(*inheritance.notes, sep="\n", end="\n" * bool(inheritance.notes))
+        if not counts[~inheritance.fixed_outputs].any():
+            faults.append("nothing can be learnt from this data: the model will answer as its parent does")
+    elif len(faults) == len(taxonomy.layout()):
+        raise InputError("\n  ".join(["no attribute can be learnt:", *faults]))
+    return faults
 
 
 def create_network(recipe: Recipe, taxonomy: Taxonomy) -> Network:

@@ -1,6 +1,8 @@
 """Starting from a trained model whose taxonomy may differ."""
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from attr_perception.backends.model import Model
 from attr_perception.errors import InputError
@@ -26,6 +28,13 @@ def inherit_network(model: Model, taxonomy: Taxonomy, freeze: bool) -> Network:
             raise InputError("`freeze` needs a GlideNet and its own categories, in their order; or set `freeze: no`")
         network.requires_grad_(False).head_output.requires_grad_(True)
     return network
+
+
+def fix_outputs(network: Network, fixed: NDArray[np.bool_]) -> None:
+    """Keeps training from changing these outputs, [categories, width], of a frozen GlideNet."""
+    layer, learns = network.get_submodule("head_output.linear"), torch.from_numpy(~fixed.ravel())
+    layer.get_parameter("weight").register_hook(lambda gradient: gradient * learns.to(gradient.device)[:, None])
+    layer.get_parameter("bias").register_hook(lambda gradient: gradient * learns.to(gradient.device))
 
 
 def lend_backbone(teacher: Network, student: Network) -> None:

@@ -25,6 +25,7 @@ class VadnObjective(nn.Module):
         super().__init__()
         self.network, self.attribute_loss = network, attribute_loss
         self.order, self.unknown_penalty = recipe.order, recipe.unknown_penalty
+        self.teacher_weight = recipe.teacher.weight if recipe.teacher else 0
         self.register_buffer("frequency", functional.pad(torch.from_numpy(counts).float(), (0, 2)), persistent=False)
 
     def forward(self, batch: Batch, stage: int) -> Tensor:
@@ -47,6 +48,7 @@ class VadnObjective(nn.Module):
         with torch.no_grad():
             fed, wanted = self.target_sequences(decoder, decoder.unroll(state, category)[1], category, labelled)
         logits, _ = decoder.unroll(state, category, fed)
+        logits = logits + functional.pad(self.attribute_loss.prior_offset[category], (0, 2))[:, None]
         losses = functional.cross_entropy(logits.transpose(1, 2), wanted, reduction="none")
         # Condition 1: an object without labels is skipped.
         live = decoder.before_end(wanted) * labelled.any(1, keepdim=True)
@@ -85,7 +87,10 @@ class VadnObjective(nn.Module):
             taught[batch["taught"]] = loss.log_softmax(batch["teacher_logits"], groups[batch["taught"]]).exp() + 1e-9
             choices = loss.spread(allowed, groups)
             taught = taught * torch.where(choices > 0, allowed, 1) * (groups < loss.padding)
-            odds = torch.where(loss.spread(taught, groups) > 0, taught, odds)
+            # Beside a label the teacher counts `weight` times. Without one, a weight under 1 is how often it is heard.
+            is_heard = (loss.spread(odds, groups) > 0) | (torch.rand_like(odds[:, :1]) < self.teacher_weight)
+            odds, taught = (each / loss.spread(each, groups).clamp(min=1e-12) for each in (odds, taught))
+            odds = odds + self.teacher_weight * taught * is_heard
         # The largest of odds / Exp(1) is a draw in proportion to the odds.
         race = odds / torch.empty_like(odds).exponential_().clamp(min=1e-9)
         best = loss.totals(torch.zeros_like(race), groups).scatter_reduce(1, groups, race, "amax")

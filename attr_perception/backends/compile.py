@@ -6,8 +6,7 @@ from pathlib import Path
 from attr_perception.backends.engine_builder import FP16, build_engines, load_tensorrt
 from attr_perception.backends.engine_cache import ANY_RTX_GPU, EngineCache, Engines
 from attr_perception.backends.model import DEFAULT_MODEL, Model
-from attr_perception.backends.onnx_runtime import OnnxRuntimeBackend
-from attr_perception.backends.selection import gpu_problem
+from attr_perception.backends.selection import driver_problem, gpu_problem
 from attr_perception.errors import InputError
 from attr_perception.files import require_free
 
@@ -21,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     model = Model.load(arguments.model)
     library = load_tensorrt()
-    problem = gpu_problem()
+    problem = gpu_problem() or driver_problem("tensorrt")
     if problem and not library.is_rtx:
         raise InputError(f"{library.version} builds only on the GPU that will run the engines, and {problem}")
     if problem:
@@ -36,7 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
 
         cache = EngineCache(arguments.out, model, library.version, gpu_name())
         require_free(cache.folder, arguments.overwrite)
-        engines, _ = build_checked(library, model, OnnxRuntimeBackend(model), print)
+        engines, _ = build_checked(library, model, print)
         verdict = "they agree with ONNX Runtime"
     cache.write(engines, arguments.overwrite)
     print(f"Wrote {engines.precision} engines to {cache.folder}: {verdict}.")

@@ -9,7 +9,7 @@ from pathlib import Path
 from attr_perception.backends.gpu import MAX_BATCH
 from attr_perception.backends.graphs import checksum
 from attr_perception.backends.model import MANIFEST, OBJECTS_GRAPH, SCENE_GRAPH, Model
-from attr_perception.errors import InputError
+from attr_perception.errors import InputError, reason
 from attr_perception.files import atomic_output, read_json
 
 BUILD_VERSION = 1
@@ -56,13 +56,13 @@ class EngineCache:
             serialized = {graph: (self.folder / name).read_bytes() for graph, name in ENGINE_FILES.items()}
             engines = Engines(index["precision"], serialized)
         except (OSError, KeyError, TypeError) as error:
-            raise InputError(f"{self.folder} is damaged: {error}") from error
+            raise InputError(f"{self.folder} is damaged: {reason(error)}") from error
         if index != self._index(engines):
             raise InputError(f"{self.folder} is damaged: its engines do not match {INDEX}")
         return engines
 
     def write(self, engines: Engines, overwrite: bool) -> None:
-        with atomic_output(self.folder, overwrite) as draft:
+        with atomic_output(self.folder, overwrite, lambda _: (INDEX, *ENGINE_FILES.values())) as draft:
             draft.mkdir()
             for graph, name in ENGINE_FILES.items():
                 (draft / name).write_bytes(engines.serialized[graph])

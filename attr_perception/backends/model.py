@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from attr_perception.crops import Preprocessing
-from attr_perception.errors import InputError
+from attr_perception.errors import MALFORMED, InputError, reason
 from attr_perception.files import read_json
 from attr_perception.taxonomy import AttributeSpec, Taxonomy, fold
 
@@ -34,9 +34,9 @@ class Calibration:
 
     def __post_init__(self) -> None:
         if not (0 < self.temperature < math.inf and all(0 <= least <= 1 for least in self.thresholds.values())):
-            raise ValueError("a temperature must be positive and a threshold between 0 and 1")
+            raise InputError("a temperature must be positive and a threshold between 0 and 1")
         if not all(map(math.isfinite, self.offsets.values())):
-            raise ValueError("an offset must be finite")
+            raise InputError("an offset must be finite")
 
 
 class Head:
@@ -90,10 +90,10 @@ class Model:
         manifest = read_json(folder / MANIFEST)
         try:
             return cls._from_manifest(folder, manifest)
-        except InputError:
-            raise
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
-            raise InputError(f"{folder / MANIFEST} is damaged: {error!r}") from error
+        except MALFORMED as error:
+            if str(folder) in str(error):
+                raise
+            raise InputError(f"{folder / MANIFEST} is damaged: {reason(error)}") from error
 
     @classmethod
     def _from_manifest(cls, folder: Path, manifest: Mapping[str, Any]) -> "Model":
@@ -141,6 +141,15 @@ def write_manifest(
         "sha256": {name: _sha256(folder / name) for name in CONTENTS},
     }
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
+
+
+def files_of_model(folder: Path) -> list[str]:
+    """Those that its manifest lists; none if the folder holds no model."""
+    try:
+        manifest = read_json(folder / MANIFEST)
+        return [MANIFEST, *manifest["sha256"].keys()] if manifest["format_version"] else []
+    except MALFORMED:
+        return []
 
 
 def _sha256(path: Path) -> str:

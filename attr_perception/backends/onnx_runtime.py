@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
 from attr_perception.backends.graphs import INT8_GRAPH, LOGITS, chunks, read_graph
@@ -50,6 +49,8 @@ class OnnxRuntimeBackend:
 
 class Session:
     def __init__(self, model: Model, graph: str, threads: int = 1) -> None:
+        import onnxruntime  # only here: on some Jetsons its import aborts the process
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 4  # its errors reach the caller as exceptions

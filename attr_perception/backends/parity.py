@@ -1,15 +1,19 @@
 """The check that a GPU backend passes before its first use: the same probabilities as ONNX Runtime."""
 
+import io
 import math
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from attr_perception.backends.gpu import BATCH_SIZES
-from attr_perception.backends.graphs import chunks
+from attr_perception.backends.graphs import LOGITS, add_file, chunks, read_file
 from attr_perception.backends.interface import Backend
 from attr_perception.backends.model import Model
+from attr_perception.backends.onnx_runtime import OnnxRuntimeBackend
 from attr_perception.crops import Inputs, object_inputs, scene_inputs
 from attr_perception.objects import Instance
 
@@ -17,6 +21,14 @@ TOLERANCE = 0.05
 """The largest difference in any probability."""
 PROBES = 12
 """Two of each kind of mask."""
+PROBES_FILE = "probes.npz"
+"""The probes and ONNX Runtime's answers, so that a GPU can be checked where that does not start, as on some Jetsons."""
+
+
+class Probes(NamedTuple):
+    scene: Inputs
+    objects: Inputs
+    logits: NDArray[np.float32]
 
 
 class ParityError(RuntimeError):
@@ -78,11 +90,30 @@ def require_agreement(model: Model, gaps: NDArray[np.float64]) -> None:
         raise ParityError(f"a probability differs from ONNX Runtime's by {gaps.max():.3f}; the limit is {TOLERANCE}")
 
 
-def check_parity(model: Model, backend: Backend, reference: Backend) -> None:
-    """Runs every probe at every batch size, since each size has its own kernels."""
+def store_probes(model: Model) -> None:
+    scene, objects, logits = _answered_probes(model)
+    stream = io.BytesIO()
+    arrays: dict[str, Any] = scene | objects | {LOGITS: logits}
+    np.savez_compressed(stream, **arrays)
+    add_file(model.folder, PROBES_FILE, stream.getvalue())
+
+
+@lru_cache(maxsize=1)
+def _answered_probes(model: Model) -> Probes:
     scene, objects = probe_inputs(model)
+    if PROBES_FILE in model.sha256:
+        with np.load(io.BytesIO(read_file(model, PROBES_FILE)), allow_pickle=False) as stored:
+            return Probes(
+                {name: stored[name] for name in scene}, {name: stored[name] for name in objects}, stored[LOGITS]
+            )
+    reference = OnnxRuntimeBackend(model)
     reference.set_scene(scene)
-    expected = reference.read_objects(objects)
+    return Probes(scene, objects, reference.read_objects(objects))
+
+
+def check_parity(model: Model, backend: Backend) -> None:
+    """Runs every probe at every batch size, since each size has its own kernels."""
+    scene, objects, expected = _answered_probes(model)
     backend.set_scene(scene)
     for size in BATCH_SIZES:
         rows = np.arange(math.ceil(PROBES / size) * size) % PROBES

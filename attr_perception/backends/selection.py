@@ -2,7 +2,9 @@
 
 import ctypes
 import logging
+import re
 from collections.abc import Callable
+from importlib import metadata
 from pathlib import Path
 
 from attr_perception.backends.interface import Backend
@@ -33,7 +35,7 @@ def open_backend(
     if chosen is None:
         raise InputError(f"backend '{name}' is not one of {', '.join(BACKEND_NAMES)}")
     if chosen in GPU_BACKENDS:
-        return _open_on_gpu(model, chosen, threads, engine_dir, on_status)
+        return _open_on_gpu(model, chosen, engine_dir, on_status)
     if chosen == INT8_NAME and (problem := int8_problem(model)):
         raise InputError(f"backend '{chosen}' cannot run: {problem}")
     if chosen != "auto":
@@ -41,7 +43,7 @@ def open_backend(
     problem = gpu_problem()
     for candidate in () if problem else GPU_BACKENDS:
         try:
-            backend = _open_on_gpu(model, candidate, threads, engine_dir, on_status)
+            backend = _open_on_gpu(model, candidate, engine_dir, on_status)
         except InputError as error:
             logger.warning("%s", error)
         else:
@@ -62,19 +64,42 @@ def gpu_problem() -> str | None:
     return f"the NVIDIA driver finds no usable GPU, CUDA error {status}" if status else None
 
 
-def _open_on_gpu(
-    model: Model, name: str, threads: int, engine_dir: Path | None, on_status: Callable[[str], None]
-) -> Backend:
-    if problem := gpu_problem():
+def driver_problem(backend: str) -> str | None:
+    """Why the driver is too old for this backend's packages, or None. PyPI's bare names are CUDA 13 builds."""
+    supported = driver_cuda_version()
+    installed = {(each.name or "").lower().replace("_", "-"): each.version for each in metadata.distributions()}
+    if backend == "tensorrt":
+        builds = [found[1] for name in installed if (found := re.fullmatch(r"tensorrt.*-cu(\d+)", name))]
+        needed = max(min(map(int, builds), default=0), int(installed.get("cuda-bindings", "0").partition(".")[0]))
+        remedy = f"`tensorrt-cu{supported}` and `cuda-bindings=={supported}.*` in their place"
+    else:
+        has_runtime_12 = "nvidia-cuda-runtime-cu12" in installed
+        needed = 0 if has_runtime_12 else int(installed.get("nvidia-cuda-runtime", "0").partition(".")[0])
+        remedy = f"a CUDA {supported} build of torch"
+    if needed <= supported:
+        return None
+    return (
+        f"its packages are for CUDA {needed}, and the driver for CUDA {supported}; install a newer driver, or {remedy}"
+    )
+
+
+def driver_cuda_version() -> int:
+    """The newest major version that the driver runs."""
+    version = ctypes.c_int()
+    ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(version))
+    return version.value // 1000
+
+
+def _open_on_gpu(model: Model, name: str, engine_dir: Path | None, on_status: Callable[[str], None]) -> Backend:
+    if problem := gpu_problem() or driver_problem(name):
         raise InputError(f"backend '{name}' cannot run: {problem}")
-    reference = OnnxRuntimeBackend(model, threads)
     try:
         if name == "tensorrt":
             from attr_perception.backends.tensor_rt import open_tensorrt
 
-            return open_tensorrt(model, reference, engine_dir, on_status)
+            return open_tensorrt(model, engine_dir, on_status)
         from attr_perception.backends.torch_cuda import open_torch
 
-        return open_torch(model, reference, on_status)
+        return open_torch(model, on_status)
     except Exception as error:  # drivers and GPU libraries fail in many ways, and `auto` must outlive them all
         raise InputError(f"backend '{name}' cannot run: {error}") from error

@@ -8,7 +8,6 @@ from attr_perception.backends.cuda_runtime import gpu_name
 from attr_perception.backends.engine_builder import FP16, TensorRt, build_engines, load_tensorrt
 from attr_perception.backends.engine_cache import ANY_RTX_GPU, EngineCache, Engines
 from attr_perception.backends.engine_runtime import TensorRtBackend
-from attr_perception.backends.interface import Backend
 from attr_perception.backends.model import Model
 from attr_perception.backends.parity import check_parity
 from attr_perception.errors import InputError
@@ -16,19 +15,17 @@ from attr_perception.errors import InputError
 logger = logging.getLogger(__name__)
 
 
-def open_tensorrt(
-    model: Model, reference: Backend, engine_dir: Path | None, on_status: Callable[[str], None]
-) -> TensorRtBackend:
+def open_tensorrt(model: Model, engine_dir: Path | None, on_status: Callable[[str], None]) -> TensorRtBackend:
     library = load_tensorrt()
     own, portable = (EngineCache(engine_dir, model, library.version, gpu) for gpu in (gpu_name(), ANY_RTX_GPU))
     for cache in (own, portable):
         try:
             if engines := cache.read():
                 on_status(f"loading TensorRT engines from {cache.folder}")
-                return _checked_backend(library, model, engines, reference)
+                return _checked_backend(library, model, engines)
         except (InputError, RuntimeError) as error:
             logger.warning("the engines in %s cannot be used: %s", cache.folder, error)
-    engines, backend = build_checked(library, model, reference, on_status)
+    engines, backend = build_checked(library, model, on_status)
     try:
         own.write(engines, overwrite=True)
     except OSError as error:
@@ -36,10 +33,8 @@ def open_tensorrt(
     return backend
 
 
-def build_checked(
-    library: TensorRt, model: Model, reference: Backend, on_status: Callable[[str], None]
-) -> tuple[Engines, TensorRtBackend]:
-    """In the fastest precision that builds and agrees with the reference."""
+def build_checked(library: TensorRt, model: Model, on_status: Callable[[str], None]) -> tuple[Engines, TensorRtBackend]:
+    """In the fastest precision that builds and agrees with ONNX Runtime."""
     failures = []
     for precision in library.precisions:
         on_status(
@@ -47,16 +42,16 @@ def build_checked(
         )
         try:
             engines = Engines(precision, build_engines(library, model, precision))
-            return engines, _checked_backend(library, model, engines, reference)
+            return engines, _checked_backend(library, model, engines)
         except (InputError, RuntimeError) as error:
             failures.append(f"{precision}: {error}")
             logger.warning("TensorRT, %s", failures[-1])
     raise InputError("; ".join(failures))
 
 
-def _checked_backend(library: TensorRt, model: Model, engines: Engines, reference: Backend) -> TensorRtBackend:
+def _checked_backend(library: TensorRt, model: Model, engines: Engines) -> TensorRtBackend:
     backend = TensorRtBackend(library, engines)
-    check_parity(model, backend, reference)
+    check_parity(model, backend)
     if engines.precision != FP16:
         logger.warning("TensorRT runs this model in %s", engines.precision)
     return backend

@@ -11,7 +11,6 @@ from torch import Tensor, nn
 
 from attr_perception.backends.gpu import BATCH_SIZES, MAX_BATCH, GpuBackend
 from attr_perception.backends.graphs import LOGITS
-from attr_perception.backends.interface import Backend
 from attr_perception.backends.model import Model
 from attr_perception.backends.parity import ParityError, check_parity, probe_inputs
 from attr_perception.errors import InputError
@@ -23,13 +22,13 @@ Result = TypeVar("Result")
 logger = logging.getLogger(__name__)
 
 
-def open_torch(model: Model, reference: Backend, on_status: Callable[[str], None]) -> "TorchBackend":
+def open_torch(model: Model, on_status: Callable[[str], None]) -> "TorchBackend":
     if not torch.cuda.is_available():
         raise InputError(f"torch {torch.__version__} sees no CUDA GPU")
 
     def checked(half: bool) -> TorchBackend:
         backend = TorchBackend(model, half)
-        check_parity(model, backend, reference)
+        check_parity(model, backend)
         return backend
 
     on_status("recording PyTorch's CUDA graphs")

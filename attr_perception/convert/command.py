@@ -9,15 +9,16 @@ from tqdm import tqdm
 from attr_perception.convert.clips import ClipFrame
 from attr_perception.convert.kitti import kitti_sequences, read_kitti
 from attr_perception.convert.scalabel import read_scalabel
-from attr_perception.convert.writer import TRUTH_TOPIC, write_bag
+from attr_perception.convert.writer import IMAGE_TOPIC, SEGMENTATION_TOPIC, TRUTH_TOPIC, files_of_bag, write_bag
 from attr_perception.errors import InputError
-from attr_perception.files import atomic_output
+from attr_perception.files import atomic_output, require_free, require_ours
 from attr_perception.inputs.results import ONE_OF, Result
 from attr_perception.inputs.stamps import NS
 from attr_perception.objects import Attribute, ObjectAttributes
-from attr_perception.taxonomy import Taxonomy
+from attr_perception.replay.bags import METADATA
+from attr_perception.settings import refuse_unused
+from attr_perception.taxonomy import street_taxonomy
 
-_STREET = Path(__file__).parent.parent / "config" / "street.yaml"
 # A stamp of zero looks like an unset header.
 _START_NS = NS
 # Between two clips, long enough for every track and result to expire.
@@ -36,8 +37,12 @@ def run(arguments: argparse.Namespace) -> None:
     source, out = arguments.source, arguments.out
     if source.resolve().is_relative_to(out.resolve()) or out.is_file():
         raise InputError(f"--out {out} holds the input or is a file; choose a new folder")
+    refuse_unused(arguments, ["images" if source.is_dir() else "sequence"], f"on {source}")
+    if (out / METADATA).exists():
+        require_free(out, arguments.overwrite)
+        require_ours(out, [METADATA], _earlier_files(out))
     frames = _kitti_frames(source, arguments.sequence) if source.is_dir() else read_scalabel(source, arguments.images)
-    with atomic_output(out, arguments.overwrite) as draft:
+    with atomic_output(out, arguments.overwrite, _earlier_files) as draft:
         count = write_clips(draft, tqdm(frames, unit=" frames", disable=None))
         if not count:
             raise InputError(f"{source}: has no frames")
@@ -46,7 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def write_clips(folder: Path, frames: Iterable[ClipFrame]) -> int:
     """A frame whose stamp is not later than the one before starts another clip. Returns the number of frames."""
-    taxonomy = Taxonomy.load(_STREET)
+    taxonomy = street_taxonomy()
     tracks: dict[tuple[int, int], int] = {}
     count, start_ns, last_ns = 0, _START_NS, -1
     with write_bag(folder) as bag:
@@ -64,6 +69,10 @@ def write_clips(folder: Path, frames: Iterable[ClipFrame]) -> int:
                     objects.append(ObjectAttributes(track_id, value, category.name, instance.box, labels))
             bag.write_result(TRUTH_TOPIC, Result(stamp_ns, objects, stamp_ns))
     return count
+
+
+def _earlier_files(folder: Path) -> list[str]:
+    return files_of_bag(folder, (IMAGE_TOPIC, SEGMENTATION_TOPIC, TRUTH_TOPIC))
 
 
 def _kitti_frames(root: Path, wanted: list[str] | None) -> Iterator[ClipFrame]:

@@ -1,5 +1,6 @@
 """KITTI MOTS clips, with attributes from the tracking benchmark's label_02 files."""
 
+import logging
 import math
 from collections import defaultdict
 from collections.abc import Iterator
@@ -25,6 +26,8 @@ _FORMS = {"car": ("sedan", "hatchback", "suv"), "van": ("van",), "truck": ("truc
 _MIN_SHARE_IN_BOX = 0.5
 
 Attributes = dict[str, tuple[str, ...]]
+
+logger = logging.getLogger(__name__)
 
 
 def facing(alpha: float) -> tuple[str, ...]:
@@ -69,7 +72,11 @@ def read_kitti(root: Path, sequence: str, with_images: bool = True) -> Iterator[
             label_box, attributes = labels.get((number, object_id % CLASS_STEP), (box, {}))
             # In rare cases the two files give one number to different objects.
             agrees = ("form" in attributes) == (label == "car") and _share_inside(box, label_box) >= _MIN_SHARE_IN_BOX
-            records.append(Record(image, label, box, encoded, attributes if agrees else {}, {}, sequence, object_id))
+            records.append(
+                Record(
+                    image, label, box, encoded, attributes if agrees else {}, {}, sequence, object_id, str(object_id)
+                )
+            )
         yield ClipFrame(number * PERIOD_NS, image, (size[0], size[1]), records)
 
 
@@ -93,7 +100,7 @@ def _read_masks(path: Path) -> dict[int, list[tuple[int, dict[str, Any], Box]]]:
             if int(object_id) // CLASS_STEP in KittiMots.CLASSES and box_width:
                 masks[int(frame)].append((int(object_id), encoded, (x, y, x + box_width, y + box_height)))
         except (ValueError, OverflowError) as error:
-            raise InputError(f"{place}: expected frame, id, class, height, width and mask: {error}") from error
+            raise InputError(f"{place}: expected frame, id, class, height, width and mask") from error
     return masks
 
 
@@ -105,7 +112,9 @@ def _read_labels(path: Path) -> dict[tuple[int, int], tuple[Box, Attributes]]:
             x0, y0, x1, y1 = map(float, columns[6:10])
             labels[int(frame), int(track)] = (x0, y0, x1, y1), kitti_attributes(kind, int(occluded), float(alpha))
         except ValueError as error:
-            raise InputError(f"{place}: not a line of a label_02 file: {error}") from error
+            raise InputError(f"{place}: not a line of a label_02 file") from error
+    if not labels:
+        logger.warning("%s is missing or empty, so its sequence has no attribute labels", path)
     return labels
 
 

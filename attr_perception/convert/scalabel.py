@@ -9,7 +9,7 @@ import numpy as np
 from pycocotools import mask as coco_mask
 
 from attr_perception.convert.clips import ClipFrame
-from attr_perception.errors import InputError
+from attr_perception.errors import MALFORMED, InputError, reason
 from attr_perception.files import read_json
 from attr_perception.objects import Box
 from attr_perception.records import Record, read_image
@@ -32,9 +32,9 @@ def scalabel_frames(path: Path, images: Path | None = None) -> list[tuple[int, P
     frames = []
     place = "top level"
     try:
-        for position, entry in enumerate(document["frames"] if isinstance(document, dict) else document):
+        for position, entry in enumerate(_frames(document)):
             place = f"frame {position}"
-            video, name = str(entry.get("videoName") or ""), entry["name"].replace("\\", "/")
+            video, name = str(_either(entry, "videoName", "video_name") or ""), entry["name"].replace("\\", "/")
             image = (images or path.parent) / name
             if not image.exists():
                 image = (images or path.parent) / video / name
@@ -44,13 +44,12 @@ def scalabel_frames(path: Path, images: Path | None = None) -> list[tuple[int, P
                 if record:
                     # Without a video, an id means nothing beyond its picture.
                     record.id = tracks.setdefault((video or name, str(label["id"])), len(tracks) + 1)
+                    record.track = str(record.id)
                     records.append(record)
-            index = entry.get("frameIndex")
+            index = _either(entry, "frameIndex", "frame_index", "index")
             frames.append((video, position if index is None or not video else int(index), image, records))
-    except KeyError as error:
-        raise InputError(f"{path}: {place}: {error} is missing") from error
-    except (TypeError, ValueError, AttributeError, IndexError) as error:
-        raise InputError(f"{path}: {place}: not a Scalabel frame: {error}") from error
+    except MALFORMED as error:
+        raise InputError(f"{path}: {place}: not a Scalabel frame: {reason(error)}") from error
     frames.sort(key=lambda frame: frame[:2])
     return [
         (index - clip[0][1], image, records)
@@ -67,6 +66,23 @@ def read_scalabel(path: Path, images: Path | None = None) -> Iterator[ClipFrame]
         yield ClipFrame(index * PERIOD_NS, image, (height, width), visible)
 
 
+def _frames(document: Any) -> list[Any]:
+    """BDD100K's files for one picture have its name, without `.jpg`, at the top, and `objects` for `labels`."""
+    if not isinstance(document, dict):
+        return list(document)
+    if "frames" not in document and "labels" in document:
+        return [document]
+    name = str(document.get("name", "")).removesuffix(".jpg") + ".jpg"
+    return [
+        {"name": name, "labels": frame["objects"]} | frame if "objects" in frame else frame
+        for frame in document["frames"]
+    ]
+
+
+def _either(entry: Any, *keys: str) -> Any:
+    return next((entry[key] for key in keys if entry.get(key) is not None), None)
+
+
 def _record(label: Any, image: Path, video: str) -> Record | None:
     given = {fold(name): fold(str(value)) for name, value in (label.get("attributes") or {}).items()}
     segmentation: Any = label.get("rle")
@@ -74,7 +90,7 @@ def _record(label: Any, image: Path, video: str) -> Record | None:
     if segmentation:
         x, y, width, height = coco_mask.toBbox(segmentation).tolist()
         box = (x, y, x + width, y + height)
-    elif outlines := [_outline(shape) for shape in label.get("poly2d") or () if shape.get("closed", True)]:
+    elif outlines := [_outline(shape) for shape in label.get("poly2d") or () if _is_closed(shape)]:
         segmentation, points = [outline.ravel().tolist() for outline in outlines], np.concatenate(outlines)
         box = (*points.min(0).tolist(), *points.max(0).tolist())
     elif corners := label.get("box2d"):
@@ -83,7 +99,7 @@ def _record(label: Any, image: Path, video: str) -> Record | None:
     else:
         return None
     if not np.isfinite(box).all():
-        raise ValueError(f"object {label['id']} has the box {box}")
+        raise InputError(f"object {label['id']} has the box {box}")
     if given.get("crowd") == "true" or not (max(box[0], 0) < box[2] and max(box[1], 0) < box[3]):
         return None
     category = str(label["category"])
@@ -98,6 +114,11 @@ def _attributes(category: str, given: dict[str, str]) -> dict[str, tuple[str, ..
     if category != "traffic_sign" and given.get("occluded") in ("true", "false"):
         attributes["occlusion"] = ("partial", "heavy") if given["occluded"] == "true" else ("none",)
     return attributes
+
+
+def _is_closed(shape: Any) -> bool:
+    """The files for one picture give lanes and road areas as bare lists of points."""
+    return isinstance(shape, dict) and bool(shape.get("closed", True))
 
 
 def _outline(shape: Any) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Writes MCAP bags that rosbag2 and Foxglove open."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,11 +9,13 @@ import numpy as np
 from rosbags.interfaces import Connection
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
+from attr_perception.errors import MALFORMED
 from attr_perception.inputs.formats.cityscapes import id_image
 from attr_perception.inputs.images import IMAGE_TYPE
 from attr_perception.inputs.results import ATTRIBUTES_TYPE, MessageTypes, Result, to_message
 from attr_perception.inputs.stamps import NS
 from attr_perception.objects import Image, Instance
+from attr_perception.replay.bags import METADATA, listed_files, read_metadata
 from attr_perception.replay.messages import typestore
 
 IMAGE_TOPIC, SEGMENTATION_TOPIC = "/camera/image_raw", "/segmentation/instances"
@@ -50,6 +52,17 @@ class BagWriter:
         if topic not in self._connections:
             self._connections[topic] = self._writer.add_connection(topic, message.__msgtype__, typestore=self._store)
         self._writer.write(self._connections[topic], time_ns, self._store.serialize_cdr(message, message.__msgtype__))
+
+
+def files_of_bag(folder: Path, topics: Collection[str]) -> list[str]:
+    """Those of a bag that `write_bag` made there with no other topics than these."""
+    try:
+        found = {entry["topic_metadata"]["name"] for entry in read_metadata(folder)["topics_with_message_count"]}
+    except MALFORMED:
+        return []
+    names = listed_files(folder)
+    is_ours = found <= set(topics) and read_metadata(folder).get("ros_distro") == "rosbags" and len(names) == 1
+    return [METADATA, *names] if is_ours else []
 
 
 @contextmanager

@@ -11,6 +11,7 @@ import cv2
 from attr_perception import settings
 from attr_perception.demo.street import DURATION_S, Street
 from attr_perception.drawing import annotate, video_writer
+from attr_perception.errors import InputError
 from attr_perception.files import atomic_output
 from attr_perception.inputs.intake import Intake
 from attr_perception.inputs.results import from_message
@@ -53,6 +54,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if not arguments.bag:
+        of_bags = [
+            *settings.from_arguments(arguments, InputSettings),
+            "image_topic",
+            "segmentation_topic",
+            "labels_topic",
+        ]
+        settings.refuse_unused(arguments, of_bags, "without a bag")
+    elif arguments.out.resolve() == arguments.bag.resolve():
+        raise InputError(f"--out {arguments.out} is the bag")
     name = arguments.bag.name if arguments.bag else "synthetic clip"
     keywords = asdict(settings.Settings.from_keywords(**settings.from_arguments(arguments)))
     with ExitStack() as stack:

@@ -11,13 +11,23 @@ from attr_perception.inputs.images import require_size
 from attr_perception.objects import Instance
 
 FITS = ("same_shape", "stretch", "letterbox")
+NEEDS_SIZE = "segmentation_fit needs segmentation_size, since these detections do not say what picture they refer to"
 _SHAPE_TOLERANCE = 0.03
 
 
-def fit_to_image(segmentation: Segmentation, image_size: tuple[int, int], fit: str) -> list[Instance]:
-    if segmentation.size in (None, image_size):
+def fit_to_image(
+    segmentation: Segmentation, image_size: tuple[int, int], fit: str, given_size: tuple[int, int] | None
+) -> list[Instance]:
+    size = segmentation.size or given_size
+    if given_size and size != given_size:
+        raise InputError(
+            "the segmentation is {} x {}, and segmentation_size says {} x {}".format(*size or (), *given_size)
+        )
+    if size is None and fit != FITS[0] and segmentation.instances:
+        raise InputError(NEEDS_SIZE)
+    if size in (None, image_size):
         return segmentation.instances
-    source, target = np.array(segmentation.size, float), np.array(image_size, float)
+    source, target = np.array(size, float), np.array(image_size, float)
     scale = target / source
     if fit == "letterbox":
         scale[:] = scale.max()

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 from attr_perception.errors import InputError
 from attr_perception.inputs.fitting import fit_to_image
 from attr_perception.inputs.formats import FORMATS
-from attr_perception.inputs.images import decode_camera
 from attr_perception.inputs.pairing import IMAGE, SEGMENTATION, Drop, Pair, Pairer
 from attr_perception.inputs.regions import require_few
 from attr_perception.inputs.settings import InputSettings
 from attr_perception.inputs.stamps import header_ns
 from attr_perception.objects import Image, Instance
+from attr_perception.taxonomy import Taxonomy
 
 
 class Frame(NamedTuple):
@@ -32,8 +32,11 @@ class Intake:
         image_topic: str,
         segmentation_topic: str,
         on_drop: Callable[[Drop], None] = lambda drop: None,
+        taxonomy: Taxonomy | None = None,
     ) -> None:
         self.format = FORMATS[settings.segmentation_format](settings.names_by_number())
+        self.format.taxonomy = taxonomy
+        self._camera = settings.camera()
         self.drops: Counter[str] = Counter()
         self._settings, self._on_drop = settings, on_drop
         self._topics = {IMAGE: image_topic, SEGMENTATION: segmentation_topic}
@@ -64,6 +67,10 @@ class Intake:
             self.drop(Drop("bad labels", 0, str(error)))
         return self._release()
 
+    def on_idle(self) -> list[Pair]:
+        """To be called now and then on live topics."""
+        return self._pairer.on_idle()
+
     def finish(self) -> list[Pair]:
         """At the end of a recording: the last pairs."""
         return self._release() + self._pairer.finish()
@@ -72,11 +79,12 @@ class Intake:
         """None if the pair cannot be used; it is then dropped with its cause."""
         stamp_ns, part = header_ns(pair.image), IMAGE
         try:
-            rgb = decode_camera(pair.image)
+            rgb = self._camera.decode(pair.image)
             part = SEGMENTATION
             segmentation = self.format.read(pair.segmentation)
             require_few(len(segmentation.instances))
-            instances = fit_to_image(segmentation, (rgb.shape[1], rgb.shape[0]), self._settings.segmentation_fit)
+            fit, size = self._settings.segmentation_fit, self._settings.size()
+            instances = fit_to_image(segmentation, (rgb.shape[1], rgb.shape[0]), fit, size)
         except InputError as error:
             self._last_fault = f"{self._topics[part]}: {error}"
             self.drop(Drop(f"bad {part}", stamp_ns, self._last_fault))

@@ -3,18 +3,21 @@
 import math
 import statistics
 import time
-from bisect import bisect
-from collections import deque
-from collections.abc import Callable
-from itertools import pairwise
-from operator import itemgetter
+from bisect import bisect, insort
+from collections.abc import Callable, Iterable
+from itertools import count, pairwise
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from attr_perception.inputs.stamps import NS, header_ns
+from attr_perception.timeline import Step, Timeline
 
 IMAGE, SEGMENTATION = "image", "segmentation"
-_HISTORY = 256
+MAX_WAIT_S, MAX_WAITING_BYTES, LEAST_QUEUE, MAX_QUEUE = 2, 512 << 20, 20, 1000
 _SHORTEST_PERIOD_NS = 10_000_000
+# After this many in a row, it is the clock that has stepped.
+_MOST_LATE_FRAMES = 3
+_DOUBT_S = 0.3
 
 
 class Pair(NamedTuple):
@@ -29,15 +32,48 @@ class Drop(NamedTuple):
     detail: str = ""
 
 
-class _Stream:
+class _Waiting(NamedTuple):
+    stamp_ns: int
+    """Without the topic's offset."""
+    arrival: int
+    size: int
+    message: Any
+
+
+class _Queue:
+    """One topic's messages that have no partner yet."""
+
     def __init__(self, name: str, topic: str, offset_ns: int) -> None:
         self.name, self.topic, self.offset_ns = name, topic, offset_ns
-        self.waiting: deque[tuple[int, Any]] = deque()
-        self.stamps: deque[int] = deque(maxlen=_HISTORY)
-        """Recent header stamps, strictly rising."""
+        self.waiting: list[_Waiting] = []
+        """By stamp."""
+        self.timeline = Timeline(NS)
+        self.doubted: Any = None
+        """A message whose stamp went back. The next one tells whether time did."""
+        self.last_ns: int | None = None
         self.heard_at: float | None = None
         self.is_stuck = False
         self.went_back = False
+        self._arrivals = count()
+
+    def put(self, message: Any) -> None:
+        stamp_ns, size = header_ns(message), len(getattr(message, "data", ()))
+        self.timeline.add(stamp_ns)
+        insort(self.waiting, _Waiting(stamp_ns - self.offset_ns, next(self._arrivals), size, message))
+
+    def is_over(self, limit: int) -> bool:
+        """A `limit` of 0 bounds the queue by time and memory."""
+        if limit or not LEAST_QUEUE < len(self.waiting) <= MAX_QUEUE:
+            return len(self.waiting) > (limit or LEAST_QUEUE)
+        # The newest stamp alone may be a wrong one.
+        span_ns = self.waiting[-2].stamp_ns - self.waiting[0].stamp_ns
+        return span_ns > MAX_WAIT_S * NS or sum(entry.size for entry in self.waiting) > MAX_WAITING_BYTES
+
+    def take(self, entry: _Waiting) -> list[_Waiting]:
+        """Removes an entry. Returns those that it has overtaken, which will get no partner now."""
+        position = bisect(self.waiting, entry[:2])
+        del self.waiting[position]
+        return [earlier for earlier in self.waiting[:position] if earlier.arrival < entry.arrival]
 
 
 class Pairer:
@@ -46,9 +82,11 @@ class Pairer:
     def __init__(
         self, tolerance_s: float, offset_s: float, queue: int, topics: tuple[str, str], on_drop: Callable[[Drop], None]
     ) -> None:
-        self._tolerance_ns, self._queue, self._on_drop = round(tolerance_s * NS), queue, on_drop
-        self._images = _Stream(IMAGE, topics[0], 0)
-        self._masks = _Stream(SEGMENTATION, topics[1], round(offset_s * NS))
+        self._tolerance_ns, self._limit, self._on_drop = round(tolerance_s * NS), queue, on_drop
+        self._images = _Queue(IMAGE, topics[0], 0)
+        self._masks = _Queue(SEGMENTATION, topics[1], round(offset_s * NS))
+        self._paired = Timeline(NS)
+        self._late_in_a_row = 0
         self._paired_at = -math.inf
 
     def add_image(self, message: Any) -> list[Pair]:
@@ -57,95 +95,134 @@ class Pairer:
     def add_segmentation(self, message: Any) -> list[Pair]:
         return self._add(self._masks, self._images, message)
 
+    def on_idle(self) -> list[Pair]:
+        """For a live topic, where the message that would settle a doubt may never come."""
+        for queue, other in ((self._images, self._masks), (self._masks, self._images)):
+            if queue.doubted is not None and time.monotonic() - (queue.heard_at or 0) > _DOUBT_S:
+                self._believe_doubted(queue, other)
+        return self._match(final=False)
+
     def finish(self) -> list[Pair]:
         """At the end of a recording: the last pairs. All else that waits is dropped."""
         pairs = self._match(final=True)
-        for stream in (self._images, self._masks):
-            self._drop(stream, len(stream.waiting))
+        for queue in (self._images, self._masks):
+            self._drop(queue, queue.waiting)
+            self._drop_doubted(queue)
         return pairs
 
-    def _add(self, stream: _Stream, other: _Stream, message: Any) -> list[Pair]:
+    def _add(self, queue: _Queue, other: _Queue, message: Any) -> list[Pair]:
         stamp_ns = header_ns(message)
-        stream.heard_at = time.monotonic()
-        stream.is_stuck = bool(stream.stamps) and stamp_ns == stream.stamps[-1]
-        if stream.is_stuck:
-            cause = f"{stream.name} with a {'repeated' if stamp_ns else 'zero'} stamp"
+        queue.heard_at = time.monotonic()
+        queue.timeline.forget_leap_past(stamp_ns)
+        step = queue.timeline.step_to(stamp_ns)
+        queue.is_stuck, queue.last_ns = step is Step.SAME or stamp_ns == queue.last_ns, stamp_ns
+        if queue.is_stuck:
+            cause = f"{queue.name} with a {'repeated' if stamp_ns else 'zero'} stamp"
             if not stamp_ns:
-                self._drop(stream, len(stream.waiting), cause)
+                self._drop(queue, queue.waiting, cause)
             self._on_drop(Drop(cause, stamp_ns))
             return []
-        if stream.stamps and stamp_ns < stream.stamps[-1]:
-            # If the other topic went back first, what it holds is already from after the jump.
-            for stale in (stream,) if other.went_back else (stream, other):
-                self._drop(stale, len(stale.waiting), "time went back")
-            stream.stamps.clear()
-            stream.went_back = True
-        stream.stamps.append(stamp_ns)
-        stream.waiting.append((stamp_ns - stream.offset_ns, message))
+        if queue.doubted is not None and step is not Step.NEXT and header_ns(queue.doubted) < stamp_ns:
+            self._believe_doubted(queue, other)
+            step = Step.NEXT
+        self._drop_doubted(queue)
+        if step is Step.BACK and stamp_ns != queue.timeline.first:
+            queue.doubted = message
+            return []
+        if step is Step.BACK:
+            self._restart(queue, other)
+        queue.put(message)
         pairs = self._match(final=False)
-        self._drop(stream, len(stream.waiting) - self._queue)
+        while queue.is_over(self._limit):
+            self._drop(queue, [min(queue.waiting, key=attrgetter("arrival"))])
         return pairs
+
+    def _believe_doubted(self, queue: _Queue, other: _Queue) -> None:
+        self._restart(queue, other)
+        queue.put(queue.doubted)
+        queue.doubted = None
+
+    def _restart(self, queue: _Queue, other: _Queue) -> None:
+        # If the other topic went back first, what it holds is already from after the jump.
+        for stale in (queue,) if other.went_back else (queue, other):
+            self._drop(stale, stale.waiting, "time went back")
+        queue.timeline, queue.went_back, self._paired = Timeline(NS), True, Timeline(NS)
 
     def _match(self, final: bool) -> list[Pair]:
         images, masks = self._images, self._masks
-        pairs = []
-        position = 0
+        pairs: list[Pair] = []
         # Zero is a time only if a later stamp follows it: a simulation starts there, but so does an unset header.
-        while position < len(masks.waiting) and images.waiting and images.stamps[-1] and masks.stamps[-1]:
-            stamp_ns = masks.waiting[position][0]
-            after = bisect(images.waiting, stamp_ns, key=itemgetter(0))
-            around = range(max(after - 1, 0), min(after + 1, len(images.waiting)))
-            distance, nearest = min((abs(images.waiting[index][0] - stamp_ns), index) for index in around)
-            if distance > self._tolerance_ns:
-                position += 1
+        for mask in list(masks.waiting) if images.last_ns and masks.last_ns else ():
+            after = bisect(images.waiting, (mask.stamp_ns,))
+            around = images.waiting[max(after - 1, 0) : after + 1]
+            image = min(around, key=lambda entry: abs(entry.stamp_ns - mask.stamp_ns), default=None)
+            if image is None or (distance := abs(image.stamp_ns - mask.stamp_ns)) > self._tolerance_ns:
                 continue
-            if distance and not final and images.waiting[-1][0] < stamp_ns and 2 * distance > self._period_ns():
+            if not final and images.waiting[-1].stamp_ns < mask.stamp_ns and 2 * distance > self._period_ns():
                 break  # the next image may be nearer
-            self._drop(images, nearest)
-            self._drop(masks, position)
-            pairs.append(Pair(images.waiting.popleft()[1], masks.waiting.popleft()[1]))
-            position, self._paired_at = 0, time.monotonic()
+            self._drop(images, images.take(image))
+            self._drop(masks, masks.take(mask))
             images.went_back = masks.went_back = False
+            if self._is_in_time(image.stamp_ns):
+                pairs.append(Pair(image.message, mask.message))
+                self._paired_at = time.monotonic()
         return pairs
 
-    def _period_ns(self) -> int:
-        return min((b - a for a, b in pairwise(self._images.stamps)), default=_SHORTEST_PERIOD_NS)
+    def _is_in_time(self, stamp_ns: int) -> bool:
+        """A late frame is dropped: published after a newer one, it would turn a red light green again."""
+        self._late_in_a_row = self._late_in_a_row + 1 if self._paired.step_to(stamp_ns) is Step.LATE else 0
+        self._paired.add(stamp_ns)
+        if 0 < self._late_in_a_row <= _MOST_LATE_FRAMES:
+            for part in (IMAGE, SEGMENTATION):
+                self._on_drop(Drop(f"{part} of a late frame", stamp_ns))
+            return False
+        return True
 
-    def _drop(self, stream: _Stream, count: int, cause: str = "") -> None:
-        partner = SEGMENTATION if stream is self._images else IMAGE
-        for _ in range(count):
-            stamp_ns = stream.waiting.popleft()[0] + stream.offset_ns
-            self._on_drop(Drop(cause or f"{stream.name} with no {partner}", stamp_ns))
+    def _period_ns(self) -> float:
+        return min((b - a for a, b in pairwise(self._images.timeline.stamps)), default=_SHORTEST_PERIOD_NS)
+
+    def _drop(self, queue: _Queue, entries: Iterable[_Waiting], cause: str = "") -> None:
+        partner = SEGMENTATION if queue is self._images else IMAGE
+        for entry in list(entries):
+            del queue.waiting[bisect(queue.waiting, entry[:2])]
+            self._on_drop(Drop(cause or f"{queue.name} with no {partner}", entry.stamp_ns + queue.offset_ns))
+
+    def _drop_doubted(self, queue: _Queue) -> None:
+        if queue.doubted is not None:
+            self._on_drop(Drop(f"{queue.name} with a stamp out of order", header_ns(queue.doubted)))
+        queue.doubted = None
 
     def diagnosis(self, within_s: float) -> str | None:
         """Why no pair has formed in the last `within_s` seconds; None if one has."""
         since = time.monotonic() - within_s
         if self._paired_at > since:
             return None
-        streams = images, masks = self._images, self._masks
+        queues = self._images, self._masks
         silent = [
-            f"no {stream.name} has arrived on {stream.topic}"
-            + ("" if stream.heard_at is None else f" for {time.monotonic() - stream.heard_at:.1f} s")
-            for stream in streams
-            if stream.heard_at is None or stream.heard_at < since
+            f"no {queue.name} has arrived on {queue.topic}"
+            + ("" if queue.heard_at is None else f" for {time.monotonic() - queue.heard_at:.1f} s")
+            for queue in queues
+            if queue.heard_at is None or queue.heard_at < since
         ]
         stuck = [
-            f"{stream.topic} has zero stamps: its publisher must fill header.stamp"
-            if not stream.stamps[-1]
-            else f"{stream.topic} repeats the stamp {stream.stamps[-1] / NS:.3f}"
-            for stream in streams
-            if stream.stamps and (stream.is_stuck or not stream.stamps[-1])
+            f"{queue.topic} repeats the stamp {queue.last_ns / NS:.3f}"
+            if queue.last_ns
+            else f"{queue.topic} has zero stamps: its publisher must fill header.stamp"
+            for queue in queues
+            if queue.is_stuck or queue.last_ns == 0
         ]
-        return "; ".join(silent + stuck) or self._offset_text(images, masks)
+        return "; ".join(silent + stuck) or self._offset_text(*queues)
 
-    def _offset_text(self, images: _Stream, masks: _Stream) -> str:
-        offset_s = (masks.stamps[-1] - images.stamps[-1]) / NS
+    def _offset_text(self, images: _Queue, masks: _Queue) -> str:
+        of_images, of_masks = images.timeline.stamps, list(masks.timeline.stamps)[-9:]
         nearest_ns = statistics.median(
-            min(abs(stamp - masks.offset_ns - image) for image in images.stamps) for stamp in list(masks.stamps)[-9:]
+            min(abs(stamp - masks.offset_ns - image) for image in of_images) for stamp in of_masks
         )
+        offset_s = (of_masks[-1] - of_images[-1]) / NS
         measured = f"the measured offset of {masks.topic} from {images.topic} is {offset_s:+.3f} s"
         if nearest_ns <= self._tolerance_ns:
-            return f"stamps match, but arrive more than pairing_queue ({self._queue}) messages apart: {measured}"
+            limit = self._limit or f"by default {MAX_WAIT_S} s"
+            return f"stamps match, but arrive further apart than pairing_queue ({limit}) allows: {measured}"
         return (
             f"stamps do not match: {measured}, and the nearest image is {nearest_ns / 1e6:.1f} ms from a segmentation; "
             f"copy the image's header into the segmentation, or set segmentation_offset_s or pairing_tolerance_s "

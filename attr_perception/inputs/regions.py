@@ -15,6 +15,7 @@ PixelBox = tuple[int, int, int, int]
 MAX_MASK_FRAMES = 64
 """The boxes of a frame may together cover it this many times."""
 MIN_PART_PIXELS = 4
+_MOST_BACKGROUND_IDS = 256
 
 
 def find_regions(ids: NDArray[Any]) -> dict[int, PixelBox]:
@@ -33,7 +34,7 @@ def find_regions(ids: NDArray[Any]) -> dict[int, PixelBox]:
     order = np.argsort(values, kind="stable")
     values = values[order]
     firsts = np.flatnonzero(np.concatenate(([True], values[1:] != values[:-1])))
-    require_few(len(firsts))
+    require_few(len(firsts), spare=_MOST_BACKGROUND_IDS)
     lasts = np.append(firsts[1:], len(values)) - 1
     x0, x1 = np.minimum.reduceat(lefts[order], firsts), np.maximum.reduceat(rights[order], firsts)
     y0, y1 = rows[order[firsts]], rows[order[lasts]] + 1
@@ -64,6 +65,6 @@ def parts(ids: NDArray[Any], value: int, box: PixelBox, label: str, instance_id:
             yield Instance(label, (x0 + x, y0 + y, x0 + x + width, y0 + y + height), mask, instance_id)
 
 
-def require_few(count: int) -> None:
-    if count > MAX_OBJECTS:
+def require_few(count: int, spare: int = 0) -> None:
+    if count > MAX_OBJECTS + spare:
         raise InputError(f"the segmentation has {count} regions, past the limit of {MAX_OBJECTS}")

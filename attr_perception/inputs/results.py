@@ -40,23 +40,21 @@ class MessageTypes(NamedTuple):
 
 
 class StampedPipeline:
-    """Runs a pipeline on frames with ROS stamps, and resets it when time goes back."""
+    """Runs a pipeline on frames with ROS stamps, and counts how often time goes back."""
 
     def __init__(self, pipeline: "Pipeline") -> None:
         self.pipeline = pipeline
         self.resets = 0
-        self._origin_ns = 0
-        self._last_ns: int | None = None
+        self._origin_ns: int | None = None
 
     def process(self, frame: Frame) -> Result:
-        if self._last_ns is None:
-            self._origin_ns = frame.stamp_ns
-        elif not self._last_ns < frame.stamp_ns < self._origin_ns + _EXACT_NS:
+        if self._origin_ns is not None and abs(frame.stamp_ns - self._origin_ns) >= _EXACT_NS:
             self.pipeline.reset()
-            self.resets += 1
+            self._origin_ns, self.resets = None, self.resets + 1
+        if self._origin_ns is None:
             self._origin_ns = frame.stamp_ns
-        self._last_ns = frame.stamp_ns
         objects = self.pipeline.process(frame.rgb, frame.instances, stamp=(frame.stamp_ns - self._origin_ns) / NS)
+        self.resets += self.pipeline.statistics.went_back
         return Result(frame.stamp_ns, objects, self._origin_ns)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 from safetensors.torch import load_file
 from torch import Tensor
 
@@ -20,7 +20,7 @@ _NETWORKS: dict[str, tuple[Any, Mapping[str, Any]]] = {
 }
 
 
-def build_network(description: Mapping[str, Any], taxonomy: Taxonomy, pretrained: bool) -> Network:
+def configure(description: Mapping[str, Any]) -> glidenet.GlideNetConfig | vadn.VadnConfig:
     """`description` has `name`, `preset` (default `realtime`) and any fields of the configuration to change."""
     changes = dict(description)
     name, preset = fold(str(changes.pop("name", "glidenet"))), fold(str(changes.pop("preset", "realtime")))
@@ -28,18 +28,28 @@ def build_network(description: Mapping[str, Any], taxonomy: Taxonomy, pretrained
         raise InputError(
             f"network: no '{preset}' preset of '{name}'; there are paper and realtime, of glidenet and vadn"
         )
-    network_class, presets = _NETWORKS[name]
+    presets = _NETWORKS[name][1]
     fields = asdict(presets[preset])
     for key, value in changes.items():
         if isinstance(value, Mapping) and isinstance(fields.get(key), Mapping):
             value = {**fields[key], **value}
         fields[key] = None if value in ("none", "null") else value
     try:
-        config = TypeAdapter(type(presets[preset])).validate_python(fields, extra="forbid")
-        network: Network = network_class(config, taxonomy, pretrained)
+        config: Any = TypeAdapter(type(presets[preset])).validate_python(fields, extra="forbid")
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        raise InputError(f"network: {'; '.join(faults)}") from error
+    return config  # type: ignore[no-any-return]
+
+
+def build_network(description: Mapping[str, Any], taxonomy: Taxonomy, pretrained: bool) -> Network:
+    config = configure(description)
+    try:
+        if isinstance(config, vadn.VadnConfig):
+            return vadn.Vadn(config, taxonomy, pretrained)
+        return glidenet.GlideNet(config, taxonomy, pretrained)
     except (ValueError, RuntimeError) as error:
         raise InputError(f"network: {error}") from error
-    return network
 
 
 def describe(network: Network) -> dict[str, Any]:

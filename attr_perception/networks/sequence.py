@@ -20,6 +20,7 @@ class SequenceDecoder(nn.Module):
     attribute_of: Tensor
     forbidden: Tensor
     is_flag: Tensor
+    is_earlier: Tensor
 
     def __init__(self, taxonomy: Taxonomy, hidden: int, word_size: int, steps: int, positives_only: bool) -> None:
         super().__init__()
@@ -39,6 +40,7 @@ class SequenceDecoder(nn.Module):
         self.register_buffer("attribute_of", attribute_of, persistent=False)
         self.register_buffer("forbidden", forbidden, persistent=False)
         self.register_buffer("is_flag", is_flag, persistent=False)
+        self.register_buffer("is_earlier", torch.ones(steps, steps).triu(1), persistent=False)
         self.register_buffer("word_vectors", torch.zeros(categories, self.token_count, word_size))
         self.cell = nn.GRUCell(word_size, hidden)
         self.classifier = CategoryLinear(categories, hidden, self.token_count)
@@ -64,8 +66,8 @@ class SequenceDecoder(nn.Module):
 
     def before_end(self, tokens: Tensor) -> Tensor:
         """1 at each step up to and including the first `end`."""
-        ends = (tokens == self.end).float()
-        return (ends.cumsum(1) - ends < 0.5).float()
+        # TensorRT before 10.8 imports a cumulative sum as a loop, which a CUDA graph may not capture.
+        return ((tokens == self.end).float() @ self.is_earlier < 0.5).float()
 
     def forward(self, state: Tensor, category: Tensor) -> Tensor:
         """Logits in the taxonomy's layout. An attribute that no step considered comes out uniform."""

@@ -1,5 +1,6 @@
 """Reads ROS 2 and ROS 1 bags: a folder or a bare file, split or compressed, whole or damaged."""
 
+import heapq
 import re
 import shutil
 import statistics
@@ -7,47 +8,27 @@ import sys
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, suppress
-from functools import cache
 from itertools import islice, pairwise
+from operator import attrgetter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from rosbags import rosbag1, rosbag2
-from rosbags.interfaces import MessageDefinition, MessageDefinitionFormat
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-from rosbags.typesys.store import Typestore
-
-from attr_perception.errors import InputError
+from attr_perception.errors import MALFORMED, InputError
 from attr_perception.files import read_yaml
 from attr_perception.inputs.stamps import NS
-from attr_perception.replay.messages import typestore
-from attr_perception.replay.salvage import CutMcap, CutSqlite
+from attr_perception.replay.storage import BagMessage, Mcap, Ros1, Sqlite, Storage
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
+METADATA = "metadata.yaml"
 _STORAGE_NAME = re.compile(r".*\.(mcap|db3|bag)(\.zstd|\.active)?", re.IGNORECASE)
+_STORAGES: dict[str, type[Storage]] = {"mcap": Mcap, "db3": Sqlite, "bag": Ros1}
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-
-
-class BagMessage(NamedTuple):
-    topic: str
-    type: str
-    time_ns: int
-    """When it was recorded."""
-    raw: bytes
-    definition: MessageDefinition
-    is_ros1: bool
-    """If not, `raw` is CDR and can be published as it is."""
-
-    def deserialize(self) -> Any:
-        try:
-            store = _typestore_of(self.type, self.definition)
-            return (store.deserialize_ros1 if self.is_ros1 else store.deserialize_cdr)(self.raw, self.type)
-        except Exception as error:  # rosbags passes on whatever damaged bytes provoke
-            raise InputError(f"{self.topic}: a message cannot be read as {self.type}: {error!r}") from error
+# Between the pieces of one recording.
+_MOST_GAP_NS, _MOST_OVERLAP = 2 * NS, 0.1
 
 
 class Bag(ExitStack):
@@ -59,27 +40,23 @@ class Bag(ExitStack):
         self.damage: list[str] = []
         self.topics: dict[str, str] = {}
         """The message type of each topic that has messages."""
-        self._readers: list[tuple[str, Any, bool]] = []
+        self._storages: list[Storage] = []
 
     def __enter__(self) -> "Bag":
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
-            for file in self._files():
-                self._open(file)
-            for _, reader, is_whole in self._readers:
-                self.topics |= {
-                    each.topic: each.msgtype for each in reader.connections if each.msgcount or not is_whole
-                }
+            files, is_listed = self._files()
+            self._storages = [storage for storage in map(self._open, files) if storage.counts.total()]
+            if not is_listed:
+                self._require_one_recording()
+            self.topics = {channel.topic: channel.type for storage in self._storages for channel in +storage.counts}
             if not self.topics:
                 raise InputError(f"{self.path}: no message can be read: {'; '.join(self.damage) or 'the bag is empty'}")
             on_failure.pop_all()
         return self
 
     def count(self, topics: Collection[str]) -> int:
-        """The messages on these topics, not counting those of damaged files."""
-        return sum(
-            each.msgcount for _, reader, _ in self._readers for each in reader.connections if each.topic in topics
-        )
+        return sum(n for storage in self._storages for channel, n in storage.counts.items() if channel.topic in topics)
 
     def rate_hz(self, topic: str) -> float:
         """At the start of the bag, within what a video can have."""
@@ -89,20 +66,28 @@ class Bag(ExitStack):
 
     def messages(self, topics: Collection[str]) -> Iterator[BagMessage]:
         """In the order of recording. Run one such iterator at a time."""
-        for name, reader, is_whole in self._readers:
-            connections = [each for each in reader.connections if each.topic in topics]
-            is_ros1 = isinstance(reader, rosbag1.Reader)
-            try:
-                for each, time_ns, raw in reader.messages(connections) if connections else ():
-                    if not is_ros1 and raw[:4] == _ZSTD_MAGIC:
-                        raw = zstd.decompress(raw)
-                    yield BagMessage(each.topic, each.msgtype, time_ns, raw, each.msgdef, is_ros1)
-            except Exception as error:
-                if is_whole:
-                    self._note(f"{name} is damaged ({error}); it was read up to there")
+        overlapping: list[list[Storage]] = []
+        for storage in sorted(self._storages, key=attrgetter("start_ns")):
+            if not overlapping or storage.start_ns >= max(other.end_ns for other in overlapping[-1]):
+                overlapping.append([])
+            overlapping[-1].append(storage)
+        for group in overlapping:
+            yield from heapq.merge(*(self._read(storage, topics) for storage in group), key=attrgetter("time_ns"))
 
-    def _files(self) -> list[Path]:
-        folder = self.path.parent if self.path.name == "metadata.yaml" else self.path
+    def _read(self, storage: Storage, topics: Collection[str]) -> Iterator[BagMessage]:
+        channels = {each for each in +storage.counts if each.topic in topics and each.type == self.topics[each.topic]}
+        missing = sum(storage.counts[channel] for channel in channels)
+        with suppress(Exception):
+            for message in storage.messages(channels) if channels else ():
+                is_packed = message.channel.encoding == "cdr" and message.raw[:4] == _ZSTD_MAGIC
+                yield message._replace(raw=zstd.decompress(message.raw)) if is_packed else message
+                missing -= 1
+        if missing > 0 and storage.is_whole:
+            self._note(f"{storage.path.name} is damaged; it was read up to there")
+
+    def _files(self) -> tuple[list[Path], bool]:
+        """The storage files, and whether they are known to belong together."""
+        folder = self.path.parent if self.path.name == METADATA else self.path
         if not self.path.exists():
             raise InputError(f"{self.path}: no such bag")
         files = sorted(folder.iterdir() if folder.is_dir() else [folder], key=_natural_order)
@@ -110,55 +95,62 @@ class Bag(ExitStack):
         if not files:
             raise InputError(f"{self.path}: not a bag; expected an .mcap, .db3 or .bag file, or a folder of them")
         if not folder.is_dir() or files[0].suffix == ".bag":
-            return files
-        try:
-            listed = read_yaml(folder / "metadata.yaml")["rosbag2_bagfile_information"]["relative_file_paths"]
-            named = [folder / Path(name).name for name in listed]
-        except (InputError, KeyError, TypeError):
-            named = []
+            return files, False
+        # A compressed file whose original is still there was being written when the recorder stopped.
+        finished = [file for file in files if file.with_suffix("") not in files]
+        named = [folder / name for name in listed_files(folder)]
         if not set(named) & set(files):
-            self._note("metadata.yaml is missing or damaged; the storage files were read in the order of their names")
-            # A compressed file whose original is still there was being written when the recorder stopped.
-            return [file for file in files if file.with_suffix("") not in files]
+            self._note(f"{METADATA} is missing or damaged; the storage files were read in the order of their times")
+            return finished, False
         for file in named:
             if file not in files:
-                self._note(f"{file.name} is listed in metadata.yaml but missing")
-        return [file for file in named if file in files]
+                self._note(f"{file.name} is listed in {METADATA} but missing")
+        for file in finished:
+            if file not in named and file.with_name(f"{file.name}.zstd") not in named:
+                self._note(f"{file.name} is not listed in {METADATA} and was not read; `ros2 bag reindex` lists it")
+        return [file for file in named if file in files], True
 
-    def _open(self, file: Path) -> None:
+    def _open(self, file: Path) -> Storage:
         name = file.name
         if file.suffix.lower() == ".zstd":
             packed, file = file, Path(self.enter_context(tempfile.TemporaryDirectory()), file.stem)
             with zstd.open(packed) as source, file.open("wb") as target, suppress(EOFError, zstd.ZstdError):
                 shutil.copyfileobj(source, target)
-        if (journal := file.with_name(f"{file.name}-wal")).exists() and journal.stat().st_size:
-            self._note(f"{journal.name} holds messages that were not read; run `ros2 bag reindex` to keep them")
-        is_ros1 = ".bag" in (file.suffix.lower(), Path(file.name.removesuffix(".active")).suffix)
-        try:
-            self._readers.append((name, self.enter_context((rosbag1 if is_ros1 else rosbag2).Reader(file)), True))
-        except Exception as error:
-            fault = f"{name} is truncated or damaged ({error})"
-            if is_ros1:
-                return self._note(f"{fault}; `rosbag reindex` can restore its index")
-            reader = (CutMcap if file.suffix.lower() == ".mcap" else CutSqlite)(file)
-            self.callback(reader.close)
-            with suppress(Exception):
-                reader.open()
-            self._readers.append((name, reader, False))
-            self._note(f"{fault}; it was read up to there" if reader.connections else fault)
+        file.open("rb").close()  # a file that may not be read is not a damaged one
+        storage = _STORAGES[_STORAGE_NAME.sub(r"\1", name).lower()](file, self)
+        if not storage.is_whole:
+            advice = "; `rosbag reindex` can restore its index" if isinstance(storage, Ros1) else ""
+            self._note(f"{name} is truncated or damaged" + ("; it was read up to there" if storage.counts else advice))
+        return storage
+
+    def _require_one_recording(self) -> None:
+        """The pieces of a split bag differ in their numbers alone, and each starts where the one before it ended."""
+        for first, second in pairwise(self._storages):
+            gap_ns, names = second.start_ns - first.end_ns, (first.path.name, second.path.name)
+            follows = second.start_ns > first.start_ns and gap_ns >= -_MOST_OVERLAP * (first.end_ns - first.start_ns)
+            is_alike = len({re.sub(r"\d+|\.active$", "", name) for name in names}) == 1
+            if not (is_alike and follows and (gap_ns <= _MOST_GAP_NS or not first.is_whole)):
+                fault = "overlap in time" if gap_ns < 0 else f"are {gap_ns / NS:.1f} s apart"
+                raise InputError(
+                    f"{self.path} holds several recordings, not one split bag: {' and '.join(names)} "
+                    f"{fault if is_alike else 'are not numbered pieces of one name'}; give one file at a time"
+                )
 
     def _note(self, text: str) -> None:
         if text not in self.damage:
             self.damage.append(text)
 
 
-@cache
-def _typestore_of(kind: str, definition: MessageDefinition) -> Typestore:
-    if definition.format != MessageDefinitionFormat.MSG or not definition.data:
-        return typestore(with_segmenters=True)
-    store = get_typestore(Stores.EMPTY)
-    store.register(get_types_from_msg(definition.data, kind))
-    return store
+def read_metadata(folder: Path) -> dict[str, Any]:
+    """Empty if it is missing or damaged."""
+    try:
+        return dict(read_yaml(folder / METADATA)["rosbag2_bagfile_information"])
+    except MALFORMED:
+        return {}
+
+
+def listed_files(folder: Path) -> list[str]:
+    return [Path(str(name)).name for name in read_metadata(folder).get("relative_file_paths") or ()]
 
 
 def _natural_order(path: Path) -> list[Any]:

@@ -8,14 +8,16 @@ from typing import Any
 
 from attr_perception import settings
 from attr_perception.errors import InputError
-from attr_perception.files import atomic_output
+from attr_perception.files import atomic_output, require_free, require_ours
 from attr_perception.inputs.settings import InputSettings
 from attr_perception.replay import outputs, thresholds
-from attr_perception.replay.bags import Bag
+from attr_perception.replay.bags import METADATA, Bag
 from attr_perception.replay.report import summary_text, write_report
 from attr_perception.replay.runs import run_pipeline, run_recorded
 from attr_perception.replay.topics import add_topic_arguments, choose_recorded_topics, choose_topics, given_topics
 from attr_perception.ros.settings import read_parameter_file
+
+_CAMERA_SETTINGS = {"channel_order", "bit_depth"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,11 +41,24 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"the results in {arguments.out} would replace the bag itself; choose another --out")
     if arguments.out.is_file():
         raise InputError(f"--out {arguments.out} is a file; choose a folder")
+    require_free(arguments.out, arguments.overwrite)
+    planned = [outputs.LINES, outputs.REPORT, outputs.PAGE, f"{outputs.BAG}/{METADATA}"] + [
+        outputs.VIDEO
+    ] * arguments.video
+    require_ours(arguments.out, planned, outputs.earlier_files(arguments.out))
+    if arguments.recorded:
+        unused = {
+            each.name for group in (settings.Settings, InputSettings) for each in fields(group)
+        } - _CAMERA_SETTINGS
+        settings.refuse_unused(arguments, [*sorted(unused), "segmentation_topic", "labels_topic"], "with --recorded")
+    else:
+        settings.refuse_unused(arguments, ["attributes_topic"], "without --recorded")
     given = given_topics(arguments)
     parameters = {name: value for path in arguments.params for name, value in read_parameter_file(path).items()}
-    with Bag(arguments.bag) as bag, atomic_output(arguments.out, arguments.overwrite) as folder:
+    with Bag(arguments.bag) as bag, atomic_output(arguments.out, arguments.overwrite, outputs.earlier_files) as folder:
         if arguments.recorded:
             topics = choose_recorded_topics(bag, given)
+            inputs = InputSettings(**_keywords(InputSettings, parameters, arguments))
         else:
             topics, inputs = choose_topics(bag, given, _keywords(InputSettings, parameters, arguments))
         thresholds.require_measurable(arguments.thresholds, has_truth=bool(topics.truth))
@@ -54,7 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
         video_hz = bag.rate_hz(paced_by) if arguments.video else None
         with outputs.Outputs(folder, bag.count([paced_by]), video_hz) as written:
             if arguments.recorded:
-                measured = run_recorded(bag, topics, written)
+                measured = run_recorded(bag, topics, written, inputs.camera())
             else:
                 keywords = _keywords(settings.Settings, parameters, arguments)
                 measured = run_pipeline(bag, topics, written, inputs, keywords, arguments.compare)
@@ -62,6 +77,7 @@ def run(arguments: argparse.Namespace) -> int:
             "bag": str(arguments.bag),
             "topics": asdict(topics),
             "damage": bag.damage,
+            "video_bytes": (folder / outputs.VIDEO).stat().st_size if (folder / outputs.VIDEO).exists() else None,
             "duration_s": written.seconds,
             "run_s": time.perf_counter() - started,
         } | measured

@@ -29,6 +29,10 @@ class Evaluation:
         self.tally.add(result)
         return self._truth.add(result, truth) if self._truth and truth else []
 
+    def add_unanswered(self, truth: Result) -> None:
+        if self._truth:
+            self._truth.add_unanswered(truth)
+
     def add_work(self, statistics: FrameStatistics, decode_s: float) -> None:
         pipeline_s = sum(statistics.seconds.values())
         stages = {"decode": decode_s, **statistics.seconds, "pipeline": pipeline_s, "total": decode_s + pipeline_s}
@@ -36,6 +40,7 @@ class Evaluation:
             self._seconds[stage].append(seconds)
         self._work.update({name: getattr(statistics, name) for name in ("read", "reused", "stale", "non_finite")})
         self._work["frozen_frames"] += statistics.frozen
+        self._work["colourless_frames"] += statistics.colourless
         if len(self._unmapped) < _MOST_LABELS:
             self._unmapped |= statistics.unmapped_labels
 

@@ -1,10 +1,14 @@
 """Message types for rosbags: ROS's, ours, and the segmenters' for bags that carry no definitions."""
 
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
+
+from attr_perception.errors import InputError
 
 _OUR_DEFINITIONS = Path(__file__).parent.parent / "definitions"
 # The wire layouts of vision_msgs 4 and yolo_msgs. Humble's sqlite3 bags do not hold them.
@@ -46,3 +50,24 @@ def typestore(with_segmenters: bool = False) -> Typestore:
         {name: fields for kind, text in texts.items() for name, fields in get_types_from_msg(text, kind).items()}
     )
     return store
+
+
+def deserialize(raw: bytes, topic: str, kind: str, definition: str, encoding: str) -> Any:
+    if encoding not in ("cdr", "ros1"):
+        raise InputError(f"{topic}: its messages are encoded as '{encoding}', not as ROS messages")
+    try:
+        store = _typestore_of(kind, definition, encoding)
+        return (store.deserialize_ros1 if encoding == "ros1" else store.deserialize_cdr)(raw, kind)
+    except Exception as error:  # rosbags passes on whatever damaged bytes provoke
+        raise InputError(f"{topic}: a message is damaged, or is of another version of {kind}") from error
+
+
+@cache
+def _typestore_of(kind: str, definition: str, encoding: str) -> Typestore:
+    """By the bag's own definition; by ours where it has none, or one that is incomplete."""
+    with suppress(Exception):
+        store = get_typestore(Stores.EMPTY)
+        store.register(get_types_from_msg(definition, kind))
+        if definition and store.get_msgdef(kind):
+            return store
+    return get_typestore(Stores.ROS1_NOETIC) if encoding == "ros1" else typestore(with_segmenters=True)

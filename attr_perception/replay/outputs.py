@@ -7,8 +7,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from attr_perception.convert.writer import ATTRIBUTES_TOPIC, write_bag
+from attr_perception.convert.writer import ATTRIBUTES_TOPIC, files_of_bag, write_bag
 from attr_perception.drawing import annotate, video_writer
+from attr_perception.errors import MALFORMED
+from attr_perception.files import read_json
 from attr_perception.inputs.results import Result
 from attr_perception.inputs.stamps import NS
 from attr_perception.objects import Image, Instance
@@ -16,6 +18,26 @@ from attr_perception.replay.pictures import Pictures
 from attr_perception.replay.truth import Mistake
 
 LINES, BAG, VIDEO, REPORT, PAGE = NAMES = ("attributes.jsonl", "attributes", "video.mp4", "report.json", "report.html")
+
+
+def earlier_files(folder: Path) -> list[str]:
+    """What a replay wrote into this folder, if its report is there."""
+    try:
+        report = read_json(folder / REPORT)
+        started = (folder / REPORT).stat().st_mtime - report["run_s"] if "thresholds" in report else None
+    except MALFORMED:
+        started = None
+    if started is None:
+        return []
+    video = (folder / VIDEO).stat() if (folder / VIDEO).is_file() else None
+    # A report of release 0.1.0 does not mention its video, which was written while that replay ran.
+    is_our_video = video and (
+        video.st_size == report["video_bytes"]
+        if "video_bytes" in report
+        else -2 < video.st_mtime - started < report["run_s"] + 2
+    )
+    bag = [f"{BAG}/{name}" for name in files_of_bag(folder / BAG, [ATTRIBUTES_TOPIC])]
+    return [LINES, REPORT, PAGE, *bag, *([VIDEO] if is_our_video else [])]
 
 
 class Outputs(ExitStack):

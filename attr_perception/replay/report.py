@@ -68,7 +68,13 @@ def _warnings(report: dict[str, Any]) -> list[str]:
         warnings.append("no frame has an object; check the segmentation topic and its format")
     if frozen := report["work"].get("frozen_frames"):
         warnings.append(f"the picture stood still in {frozen} frames, which gave unknown; see --frozen-after-s")
-    if report["truth"] and not report["truth"]["frames"]:
+    if grey := report["work"].get("colourless_frames"):
+        warnings.append(f"{grey} frames have no colour (a mono or grey camera); what needs colour is unknown in them")
+    if (truth := report["truth"]) and (missed := truth["objects"] - truth["matched_objects"]):
+        warnings.append(f"{missed} of {truth['objects']} true objects have no result, and count as unknown")
+    if truth and truth["not_published"]:
+        warnings.append(f"never published, and counted as unknown: {', '.join(truth['not_published'])}")
+    if truth and not truth["frames"]:
         warnings.append(f"no message on {report['topics']['truth']} has the stamp of a frame")
     return warnings
 

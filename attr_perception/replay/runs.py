@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from attr_perception.errors import InputError
-from attr_perception.inputs.images import decode_camera
+from attr_perception.inputs.camera import Camera
 from attr_perception.inputs.intake import Intake
 from attr_perception.inputs.pairing import Drop
 from attr_perception.inputs.results import Result, StampedPipeline, from_message
@@ -28,13 +28,20 @@ def run_pipeline(
     without_reuse: dict[str, Any] = keywords | {"reuse": False}
     baseline = StampedPipeline(Pipeline(**without_reuse)) if compare else None
     baseline_evaluation, agreement, drops = Evaluation(bool(topics.truth)), Agreement(), DropLog()
-    intake = Intake(settings, str(topics.image), str(topics.segmentation), drops.add)
-    for frame, companions, decode_s in paired_frames(bag, topics, intake):
+    intake = Intake(settings, str(topics.image), str(topics.segmentation), drops.add, ours.pipeline.model.taxonomy)
+
+    def on_unanswered(truth: Any) -> None:
+        for each in (evaluation, baseline_evaluation):
+            each.add_unanswered(from_message(truth))
+
+    for frame, companions, decode_s in paired_frames(bag, topics, intake, on_unanswered):
         truth = _truth(topics, companions)
         try:
             result = ours.process(frame)
         except InputError as error:
             drops.add(Drop("bad frame", frame.stamp_ns, str(error)))
+            if truth:
+                on_unanswered(companions[topics.truth])
             continue
         evaluation.add_work(ours.pipeline.statistics, decode_s)
         mistakes = evaluation.add(result, truth)
@@ -52,12 +59,16 @@ def run_pipeline(
     }
 
 
-def run_recorded(bag: Bag, topics: Topics, outputs: Outputs) -> dict[str, Any]:
+def run_recorded(bag: Bag, topics: Topics, outputs: Outputs, camera: Camera) -> dict[str, Any]:
     evaluation, drops = Evaluation(bool(topics.truth)), DropLog()
-    for message, companions in recorded_messages(bag, topics, drops.add):
+    for message, companions in recorded_messages(
+        bag, topics, drops.add, lambda truth: evaluation.add_unanswered(from_message(truth))
+    ):
         result = from_message(message)
         mistakes = evaluation.add(result, _truth(topics, companions))
-        outputs.add(result, message.header.frame_id, mistakes, partial(_picture, companions.get(topics.image)), [])
+        outputs.add(
+            result, message.header.frame_id, mistakes, partial(_picture, camera, companions.get(topics.image)), []
+        )
     return _summary(evaluation, drops)
 
 
@@ -65,9 +76,9 @@ def _truth(topics: Topics, companions: Companions) -> Result | None:
     return from_message(companions[topics.truth]) if topics.truth in companions else None
 
 
-def _picture(message: Any) -> Image | None:
+def _picture(camera: Camera, message: Any) -> Image | None:
     try:
-        return None if message is None else decode_camera(message)
+        return None if message is None else camera.decode(message)
     except InputError:
         return None
 

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from attr_perception.errors import InputError
+from attr_perception.inputs.camera import Camera
 from attr_perception.inputs.formats import FORMATS
 from attr_perception.inputs.formats.kitti_mots import IGNORE_REGION
-from attr_perception.inputs.images import COMPRESSED_TYPE, IMAGE_TYPE, decode_camera, decode_ids
+from attr_perception.inputs.images import COMPRESSED_TYPE, IMAGE_TYPE, decode_ids
 from attr_perception.inputs.results import ATTRIBUTES_TYPE
 from attr_perception.inputs.settings import InputSettings
 from attr_perception.replay.bags import Bag
@@ -67,6 +68,8 @@ def choose_topics(bag: Bag, given: Topics, keywords: dict[str, Any]) -> tuple[To
         keywords = keywords | {"segmentation_format": fitting[segmentation]}
     settings = InputSettings(**keywords)
     expected = FORMATS[settings.segmentation_format]
+    if given.labels and not expected.labels_type:
+        raise InputError(f"--labels-topic does not apply to segmentation_format {settings.segmentation_format}")
     survey.require_type(image, _IMAGE_TYPES)
     survey.require_type(segmentation, _IMAGE_TYPES if expected.message_type == IMAGE_TYPE else (expected.message_type,))
     return Topics(image, segmentation, labels if expected.labels_type else None, survey.truth()), settings
@@ -91,6 +94,7 @@ class _Survey:
         named = {role: topic for role, topic in vars(given).items() if topic}
         self._given = replace(given, **{role: self._resolve(topic) for role, topic in named.items()})
         self._format = InputSettings(**keywords).segmentation_format if "segmentation_format" in keywords else None
+        self._camera = Camera(keywords.get("channel_order", "auto").lower())
         kinds = {*_IMAGE_TYPES, _LABELS_TYPE, *(each.message_type for each in FORMATS.values())}
         self.samples = {topic: self._first(topic) for topic, kind in sorted(bag.topics.items()) if kind in kinds}
         self.label_topics = [topic for topic in self.samples if self._names_ids(topic)]
@@ -123,7 +127,7 @@ class _Survey:
             topic
             for topic, messages in self.samples.items()
             if self._bag.topics[topic] in _IMAGE_TYPES and topic not in but and "debug_image" not in topic
-            if any(_succeeds(decode_camera, message) for message in messages)
+            if any(_succeeds(self._camera.decode, message) for message in messages)
         ]
         undecodable = [topic for topic in self.samples if self._bag.topics[topic] in _IMAGE_TYPES and topic not in but]
         return [topic for topic in usable if not self._has_few_values(topic)] or usable or undecodable

@@ -36,7 +36,7 @@ class _Change:
 
 class TruthScores:
     def __init__(self) -> None:
-        self._frames = self._objects = self._matched = 0
+        self._frames = self._unanswered = self._objects = self._matched = 0
         self._confusions: dict[str, Confusion] = {}
         self._reliability: defaultdict[str, Reliability] = defaultdict(Reliability)
         self._identity = Identity()
@@ -52,20 +52,31 @@ class TruthScores:
             self._since_change.clear()
         self._last_ns = result.stamp_ns
         self._frames += 1
-        self._objects += len(truth.objects)
-        mistakes = []
-        for found, true in _matches(result.objects, truth.objects):
-            self._matched += 1
-            if true.track_id:
+        return self._score(result.objects, truth.objects)
+
+    def add_unanswered(self, truth: Result) -> None:
+        self._unanswered += 1
+        self._score([], truth.objects)
+
+    def _score(self, results: list[ObjectAttributes], truth: list[ObjectAttributes]) -> list[Mistake]:
+        """What was not published counts as `unknown`, so that silence never scores above an answer."""
+        self._objects += len(truth)
+        matches, mistakes = _matches(results, truth), []
+        self._matched += len(matches)
+        for position, true in enumerate(truth):
+            found = matches.get(position)
+            if found and true.track_id:
                 self._identity.add((self._laps, true.track_id), found.track_id or None)
-            published = {fold(name): (name, attribute) for name, attribute in found.attributes.items()}
+            published = {fold(name): attribute for name, attribute in found.attributes.items()} if found else {}
             for true_name, labelled in true.attributes.items():
                 label = tuple(fold(value) for value in labelled.value.split(ONE_OF))
                 if label in (("",), (UNKNOWN,)):
                     continue
-                name, attribute = published.get(fold(true_name), (true_name, _ABSENT))
-                key, value = f"{found.category}.{name}", fold(attribute.value)
-                self._confusions.setdefault(key, Confusion(fold(name))).add(label, value)
+                attribute = published.get(fold(true_name), _ABSENT)
+                key, value = f"{fold(true.category)}.{fold(true_name)}", fold(attribute.value)
+                self._confusions.setdefault(key, Confusion(fold(true_name))).add(label, value)
+                if not found:
+                    continue
                 if true.track_id:
                     self._follow(true.track_id, key, label, value)
                 if value != UNKNOWN:
@@ -75,13 +86,15 @@ class TruthScores:
         return mistakes
 
     def summary(self, published: Collection[str]) -> dict[str, Any]:
-        """Attributes that were never `published` are listed and not scored."""
-        scored = {key: confusion for key, confusion in sorted(self._confusions.items()) if key in published}
+        """`published` has the `category.attribute` of everything in the results, as they spell it."""
+        spellings = {fold(key): key for key in published}
+        scored = {spellings.get(key, key): confusion for key, confusion in sorted(self._confusions.items())}
         right, total, unknown = (sum(getattr(each, name) for each in scored.values()) for name in _TOTALS)
         balanced = [score for each in scored.values() if (score := each.balanced_accuracy()) is not None]
         has_tracks = self._identity.masks > 0
         return {
             "frames": self._frames,
+            "unanswered_frames": self._unanswered,
             "objects": self._objects,
             "matched_objects": self._matched,
             "accuracy": share(right, total),
@@ -89,8 +102,8 @@ class TruthScores:
             "precision": share(right, total - unknown),
             "identity_accuracy": self._identity.accuracy(),
             "identity_switches": self._identity.switches if has_tracks else None,
-            "not_published": sorted(self._confusions.keys() - scored.keys()),
-            "attributes": {key: self._attribute_summary(key, confusion) for key, confusion in scored.items()},
+            "not_published": sorted(self._confusions.keys() - spellings.keys()),
+            "attributes": {key: self._attribute_summary(fold(key), confusion) for key, confusion in scored.items()},
         }
 
     def _attribute_summary(self, key: str, confusion: Confusion) -> dict[str, Any]:
@@ -128,11 +141,10 @@ class TruthScores:
 _TOTALS = ("right", "total", "unknown")
 
 
-def _matches(
-    found: list[ObjectAttributes], truth: list[ObjectAttributes]
-) -> list[tuple[ObjectAttributes, ObjectAttributes]]:
+def _matches(found: list[ObjectAttributes], truth: list[ObjectAttributes]) -> dict[int, ObjectAttributes]:
+    """By position in `truth`."""
     if not (found and truth):
-        return []
+        return {}
     ours, theirs = np.array([each.box for each in found])[:, None], np.array([each.box for each in truth])[None]
     common = (np.minimum(ours[..., 2:], theirs[..., 2:]) - np.maximum(ours[..., :2], theirs[..., :2])).clip(0).prod(-1)
     areas = sum((boxes[..., 2:] - boxes[..., :2]).prod(-1) for boxes in (ours, theirs))
@@ -140,4 +152,4 @@ def _matches(
     same = np.array([fold(each.category) for each in found])[:, None] == [fold(each.category) for each in truth]
     overlap = np.where(same & (overlap >= MIN_IOU), overlap, 0)
     rows, columns = linear_sum_assignment(overlap, maximize=True)
-    return [(found[row], truth[column]) for row, column in zip(rows, columns, strict=True) if overlap[row, column]]
+    return {column: found[row] for row, column in zip(rows, columns, strict=True) if overlap[row, column]}

@@ -7,7 +7,7 @@ from typing import Any
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.node import Node
 
-from attr_perception.ros.settings import FIELDS, parse
+from attr_perception.ros.settings import FIELDS, foreign, parse
 
 
 def values_of(node: Node) -> dict[str, Any]:
@@ -18,6 +18,8 @@ def declare(node: Node, defaults: Mapping[str, Any]) -> None:
     """Check what the node declared from its overrides, and declare each parameter with its type and range."""
     given = values_of(node)
     parameters = parse({**defaults, **given})
+    if ignored := foreign(given):
+        node.get_logger().warning(f"ignored, since they are not this node's parameters: {', '.join(ignored)}")
     for name in given.keys() & FIELDS.keys():
         node.undeclare_parameter(name)
     for group in parameters:

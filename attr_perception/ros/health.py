@@ -15,6 +15,7 @@ SILENCE_S = 1.2
 """Together, the cause of a silence is known within two seconds."""
 WINDOW_S = 5.0
 REPEATED_FAILURES = 3
+_MOST_PERIODS = 1.5
 FAILED_INFERENCE = "failed inference"
 # What any segmenter that is slower than its camera causes.
 _HARMLESS_DROP = "image with no segmentation"
@@ -33,7 +34,8 @@ class _Answer(NamedTuple):
 
 
 class Health:
-    def __init__(self) -> None:
+    def __init__(self, rate_hz: float) -> None:
+        self._period_s = 1 / rate_hz
         self.answered = 0
         self.drops: Counter[str] = Counter()
         self._answers: deque[_Answer] = deque(maxlen=2000)
@@ -71,11 +73,30 @@ class Health:
             return Level.ERROR, f"not publishing: {self._last_drop or 'no frame has been answered'}"
         if not self.answered:
             return Level.WARN, "waiting for the first frame"
-        if self._answers[-1].statistics.frozen:
-            return Level.WARN, "the camera's picture is frozen: attributes are unknown"
+        if shortfall := self._shortfall([answer for answer in self._answers if now - answer.at < SILENCE_S]):
+            return Level.WARN, shortfall
         if now - self._dropped_at < SILENCE_S:
             return Level.WARN, f"dropping frames: {self._last_drop}"
         return Level.OK, "publishing"
+
+    def _shortfall(self, recent: list[_Answer]) -> str | None:
+        """Why the answers, though they come, are of little use."""
+        frames = [answer.statistics for answer in recent]
+        objects = sum(frame.objects for frame in frames)
+        if not frames:
+            return None
+        if frames[-1].frozen:
+            return "the camera's picture is frozen: attributes are unknown"
+        if 2 * sum(frame.colourless for frame in frames) > sum(frame.objects > 0 for frame in frames):
+            return "the camera has no colour (mono or grey): attributes that need colour are unknown"
+        crowd = f"{objects / len(frames):.0f} objects a frame"
+        if (taken_s := np.median([answer.latency_s for answer in recent])) > _MOST_PERIODS * self._period_s:
+            return f"too slow: {crowd} take {1000 * taken_s:.0f} ms, and rate_hz allows {1000 * self._period_s:.0f}"
+        if 2 * sum(frame.stale for frame in frames) > objects:
+            return f"most objects are stale: {crowd}, and a budget of {frames[-1].budget}"
+        if not objects and (labels := set().union(*(frame.unmapped_labels for frame in frames))):
+            return f"no object has a category: {', '.join(sorted(labels)[:5]):.200}; see class_names"
+        return None
 
     def figures(self) -> dict[str, str]:
         """Rate, latency and shares are of the last WINDOW_S seconds; counts are since activation."""

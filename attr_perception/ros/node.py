@@ -22,7 +22,7 @@ from attr_perception.ros import topics
 from attr_perception.ros.declaration import declare, values_of
 from attr_perception.ros.health import REPORT_EVERY_S, Level
 from attr_perception.ros.settings import FIELDS, Parameters, parse
-from attr_perception.ros.stream import Stream
+from attr_perception.ros.stream import Stream, log_traceback
 
 _FOLLOW_EVERY_S, _REPEAT_LOG_S = 0.1, 30.0
 _UNCONFIGURED = (Level.WARN, "not publishing: the node is unconfigured")
@@ -45,7 +45,7 @@ class AttributesNode(LifecycleNode):
         self._diagnostics = self.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, 10)
         # Simulated time may stand still, and that is when a user needs to hear from the node.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self.create_timer(_FOLLOW_EVERY_S, self._follow_publishers, clock=steady)
+        self.create_timer(_FOLLOW_EVERY_S, self._on_timer, clock=steady)
         self.create_timer(REPORT_EVERY_S, self._report, clock=steady)
         self.add_on_set_parameters_callback(self._check_change)
 
@@ -62,6 +62,8 @@ class AttributesNode(LifecycleNode):
                 return TransitionCallbackReturn.FAILURE
             self._report()
         if error := loading.exception():
+            if not isinstance(error, InputError):
+                log_traceback(self, error)
             self._idle_verdict = (Level.ERROR, f"cannot start: {error}")
             self._report()
             return TransitionCallbackReturn.FAILURE
@@ -89,10 +91,9 @@ class AttributesNode(LifecycleNode):
 
     def survive(self, error: Exception) -> None:
         """For what escapes the executor, such as a message that cannot be deserialised."""
-        if self._stream is None:
-            self.get_logger().error(repr(error))
-        else:
-            self._stream.drop(Drop("unexpected error", 0, repr(error)))
+        log_traceback(self, error)
+        if self._stream is not None:
+            self._stream.drop(Drop("unexpected error", 0, str(error)))
 
     def _load(self, loading: "Future[Pipeline]") -> None:
         def on_status(text: str) -> None:
@@ -115,9 +116,9 @@ class AttributesNode(LifecycleNode):
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
 
-    def _follow_publishers(self) -> None:
+    def _on_timer(self) -> None:
         if self._stream is not None:
-            self._stream.follow_publishers()
+            self._stream.on_timer()
 
     def _report(self) -> None:
         stream = self._stream

@@ -39,10 +39,11 @@ class Recording:
     def messages(self) -> Iterator[Message]:
         images = 0
         for entry in self._bag.messages(self._names):
-            images += entry.topic == self._camera
-            raw = typestore(with_segmenters=True).ros1_to_cdr(entry.raw, entry.type) if entry.is_ros1 else entry.raw
+            topic, kind, _, encoding = entry.channel
+            images += topic == self._camera
+            raw = typestore(with_segmenters=True).ros1_to_cdr(entry.raw, kind) if encoding == "ros1" else entry.raw
             time_s = images / self._hz if self._hz else entry.time_ns / NS
-            yield Message(self._names[entry.topic], entry.type, time_s, bytes(raw))
+            yield Message(self._names[topic], kind, time_s, bytes(raw))
 
 
 def add_recording_arguments(parser: argparse.ArgumentParser) -> None:

@@ -25,7 +25,7 @@ def prepare_for_large_images() -> None:
 def _has_own_transport() -> bool:
     return (
         any(variable in os.environ for variable in (*_PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS"))
-        or Path("DEFAULT_FASTRTPS_PROFILES.xml").exists()
+        or any(Path(f"DEFAULT_{name}_PROFILES.xml").exists() for name in ("FASTRTPS", "FASTDDS"))
         # The profile's UDP transport would be added to the loopback one, and reach the network.
         or os.environ.get("ROS_LOCALHOST_ONLY") == "1"
     )

@@ -1,8 +1,8 @@
 """The node's parameters, made from the settings of the pipeline, of the inputs and of the node itself. Needs no ROS."""
 
 import difflib
-import fnmatch
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import Field, dataclass, fields
 from itertools import pairwise
 from pathlib import Path
@@ -15,7 +15,8 @@ from attr_perception.settings import Settings, check_fields, setting
 from attr_perception.taxonomy import find_name, fold
 
 RELIABILITIES = ("auto", "reliable", "best_effort")
-_DECLARED_BY_ROS = ("use_sim_time", "start_type_description_service")
+_DECLARED_BY_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides")
+_NEAR_MISS = 0.85
 _SWITCH_WORDS = {
     "true": True,
     "yes": True,
@@ -54,12 +55,16 @@ _GROUPS = (Settings, InputSettings, NodeSettings)
 FIELDS: dict[str, "Field[Any]"] = {each.name: each for group in _GROUPS for each in fields(group)}
 
 
+def foreign(names: Iterable[str]) -> list[str]:
+    """Those that are neither ours nor ROS's own."""
+    return [name for name in names if name not in FIELDS and name.partition(".")[0] not in _DECLARED_BY_ROS]
+
+
 def parse(values: Mapping[str, Any]) -> Parameters:
-    for name in values:
-        if name not in FIELDS and name not in _DECLARED_BY_ROS:
-            close = difflib.get_close_matches(fold(name), FIELDS, n=1)
-            hint = f"did you mean '{close[0]}'?" if close else f"there are {', '.join(FIELDS)}"
-            raise InputError(f"'{name}' is not a parameter; {hint}")
+    # Under /**, a file may hold other nodes' parameters too. Only a near miss of one of ours is a mistake.
+    for name in foreign(values):
+        if close := difflib.get_close_matches(fold(name), FIELDS, n=1, cutoff=_NEAR_MISS):
+            raise InputError(f"'{name}' is not a parameter; did you mean '{close[0]}'?")
     groups: list[Any] = [
         group(**{each.name: _as_meant(values[each.name], each) for each in fields(group) if each.name in values})
         for group in _GROUPS
@@ -89,11 +94,17 @@ def require_addressed(files: Mapping[Path, Any], node_name: str) -> None:
     """ROS ignores a section that is headed by another node's name. Refuse one that can only be meant for us."""
     for path, document in files.items():
         sections = dict(_sections(document))
-        if any(fnmatch.fnmatch(node_name, heading.replace("/**/", "*/")) for heading in sections):
+        if any(_addresses(heading, node_name) for heading in sections):
             continue
         for heading, values in sections.items():
             if values.keys() & FIELDS.keys() and values.keys() <= {*FIELDS, *_DECLARED_BY_ROS}:
                 raise InputError(f"{path}: its parameters are for '{heading}', and this is '{node_name}'; use /**")
+
+
+def _addresses(heading: str, node_name: str) -> bool:
+    """As in rclpy: /* stands for one part of the name, and /** for any number."""
+    pattern = re.escape(heading).replace(r"/\*\*", r"(/\w+)*").replace(r"/\*", r"/\w+")
+    return re.fullmatch(pattern, node_name) is not None
 
 
 def _sections(entry: Any, heading: str = "") -> Iterator[tuple[str, dict[str, Any]]]:

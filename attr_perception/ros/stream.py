@@ -2,6 +2,7 @@
 
 import array
 import time
+import traceback
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -22,22 +23,29 @@ from attr_perception.pipeline import Pipeline
 from attr_perception.ros import topics
 from attr_perception.ros.health import FAILED_INFERENCE, SILENCE_S, Health, describe
 from attr_perception.ros.settings import Parameters
+from attr_perception.ros.spare_time import SpareTime
 from attr_perception.ros.subscription import DEPTH, MatchedSubscription
 
 _MESSAGE_TYPES = MessageTypes(ObjectAttributesArray, ObjectAttributes, Attribute, Time)
-_LOG_EVERY_S = 5.0
+_LOG_EVERY_S, _TRACEBACK_EVERY_S = 5.0, 30.0
+
+
+def log_traceback(node: Node, error: BaseException) -> None:
+    """For a fault of ours or of a library, which a report will need."""
+    node.get_logger().error("".join(traceback.format_exception(error)), throttle_duration_sec=_TRACEBACK_EVERY_S)
 
 
 class Stream:
     def __init__(self, node: Node, parameters: Parameters, pipeline: Pipeline, results: Any, pictures: Any) -> None:
-        self.health = Health()
+        self.health = Health(parameters.pipeline.rate_hz)
+        self._spare_time = SpareTime(parameters.pipeline.rate_hz)
         self._node, self._results, self._pictures = node, results, pictures
         self._pipeline = StampedPipeline(pipeline)
         self._newest: tuple[Pair, float] | None = None
         self._is_receiving, self._deferrals = False, 0
         self._logged_at: dict[str, float] = {}
         camera, segmenter = map(node.resolve_topic_name, (topics.IMAGE, topics.SEGMENTATION))
-        intake = self._intake = Intake(parameters.inputs, camera, segmenter, self.drop)
+        intake = self._intake = Intake(parameters.inputs, camera, segmenter, self.drop, pipeline.model.taxonomy)
         images, masks = (IMAGE_TYPE, COMPRESSED_TYPE), intake.format.message_type
         qos = parameters.node
         self._subscriptions = [
@@ -62,7 +70,8 @@ class Stream:
         for subscription in self._subscriptions:
             subscription.close()
 
-    def follow_publishers(self) -> None:
+    def on_timer(self) -> None:
+        self._offer(self._intake.on_idle())
         for subscription in self._subscriptions:
             subscription.update()
 
@@ -87,7 +96,10 @@ class Stream:
 
     def _receive(self, add: Callable[[Any], list[Pair]], message: Any) -> None:
         self._is_receiving = True
-        for pair in add(message):
+        self._offer(add(message))
+
+    def _offer(self, pairs: list[Pair]) -> None:
+        for pair in pairs:
             if self._newest is not None:
                 self.drop(Drop("a newer frame was waiting", header_ns(self._newest[0].image)))
             self._newest = pair, time.monotonic()
@@ -102,6 +114,7 @@ class Stream:
             self._work.trigger()
             return
         (pair, paired_at), self._newest, self._deferrals = self._newest, None, 0
+        started = time.perf_counter()
         frame = self._intake.decode(pair)
         result = None if frame is None else self._process(frame)
         if frame is None or result is None:
@@ -109,7 +122,9 @@ class Stream:
         self._results.publish(to_message(result, frame.header, _MESSAGE_TYPES))
         self.health.record_answer(time.monotonic() - paired_at, self._pipeline.pipeline.statistics)
         if self._pictures.get_subscription_count():
-            self._pictures.publish(_picture(frame, result))
+            self._spare_time.run(lambda: self._pictures.publish(_picture(frame, result)), time.perf_counter() - started)
+        pipeline = self._pipeline.pipeline
+        pipeline.add_load(time.perf_counter() - started - sum(pipeline.statistics.seconds.values()))
 
     def _process(self, frame: Frame) -> Result | None:
         try:
@@ -117,8 +132,9 @@ class Stream:
         except InputError as error:
             self.drop(Drop("bad frame", frame.stamp_ns, str(error)))
         except Exception as error:  # each runtime has its own
-            self.health.record_failure(repr(error))
-            self.drop(Drop(FAILED_INFERENCE, frame.stamp_ns, repr(error)))
+            log_traceback(self._node, error)
+            self.health.record_failure(str(error))
+            self.drop(Drop(FAILED_INFERENCE, frame.stamp_ns, str(error)))
         return None
 
 

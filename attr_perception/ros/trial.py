@@ -13,6 +13,7 @@ from typing import IO, Any
 
 import numpy as np
 from ament_index_python.packages import get_package_prefix
+from rclpy.utilities import get_rmw_implementation_identifier
 
 from attr_perception.errors import InputError
 from attr_perception.inputs.images import IMAGE_TYPE
@@ -22,6 +23,8 @@ from attr_perception.ros.client import Client, Message, paced, wait_until
 DEFAULT_TYPES = {topics.IMAGE: IMAGE_TYPE, topics.SEGMENTATION: IMAGE_TYPE}
 # Long enough to build TensorRT engines.
 _START_TIMEOUT_S = 1800
+# The node reports on /diagnostics from its first second.
+_DISCOVERY_TIMEOUT_S = 45
 
 
 def keep_dds_private() -> None:
@@ -79,6 +82,12 @@ class Trial:
     def connect(self, types: Mapping[str, str]) -> None:
         client = self.client
         client.advertise(dict(types))
+        if not wait_until(lambda: self.process.poll() is not None or client.status, _DISCOVERY_TIMEOUT_S):
+            middleware = get_rmw_implementation_identifier()
+            advice = (
+                "start its router: ros2 run rmw_zenoh_cpp rmw_zenohd" if "zenoh" in middleware else "is loopback up?"
+            )
+            raise InputError(f"the node runs, but {middleware} brings nothing from it; {advice}")
         wait_until(lambda: self.process.poll() is not None or (client.is_heard() and client.status), _START_TIMEOUT_S)
         if self.process.poll() is not None or not client.is_heard():
             raise InputError("the node did not start; its log is above")

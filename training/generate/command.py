@@ -4,20 +4,21 @@ import argparse
 import json
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import cv2
 
-import attr_perception
 from attr_perception.coco import read_coco
-from attr_perception.errors import InputError
-from attr_perception.files import atomic_output, require_free
+from attr_perception.errors import MALFORMED, InputError
+from attr_perception.files import atomic_output, read_json, require_free
 from attr_perception.records import Record, read_image
-from attr_perception.taxonomy import Taxonomy
+from attr_perception.settings import refuse_unused
+from attr_perception.taxonomy import street_taxonomy
 from attr_perception.training.generate.camera import LIGHT, SIGN, Backgrounds, Sample
 from attr_perception.training.generate.dice import Dice
 from attr_perception.training.generate.hard_lights import hard_light
@@ -31,7 +32,6 @@ from attr_perception.training.label_sheets import spread, write_sheet
 MAX_COUNT = 2_000_000
 LABELS = (LIGHT, SIGN, VEHICLE)
 LIT = (("red",), ("yellow",), ("green",))
-STREET = Path(attr_perception.__file__).parent / "config" / "street.yaml"
 
 Entry = tuple[dict[str, Any], dict[str, Any]]
 """A COCO image and its one annotation."""
@@ -62,12 +62,14 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f"{out}: is a file; --out takes a folder")
     require_free(out, arguments.overwrite)
     real = arguments.hard_lights or arguments.repaint
+    if real:
+        refuse_unused(arguments, ("backgrounds", "fonts"), "with --hard-lights or --repaint")
     sources = [real] if real else arguments.backgrounds
     records = [record for file in sources for record in read_coco(file)]
     for folder in {file.parent for file in (*sources, *(record.image for record in records))}:
         if folder.resolve().is_relative_to(out.resolve()):
             raise InputError(f"{out}: holds the input in {folder}; choose another --out")
-    speeds = Taxonomy.load(STREET).categories[SIGN].attributes["speed_limit"].values
+    speeds = street_taxonomy().categories[SIGN].attributes["speed_limit"].values
     draw: Callable[[int, Dice], Sample]
     if arguments.hard_lights:
         draw = _Degraded([record for record in records if record.attributes.get("state") in LIT])
@@ -78,7 +80,7 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         draw = _Drawn(speeds, Lettering(arguments.fonts), Backgrounds(records, Dice(str(arguments.seed))))
     path = out / ("val.json" if arguments.hard_lights else "train.json")
-    with atomic_output(out, arguments.overwrite) as draft:
+    with atomic_output(out, arguments.overwrite, _earlier_files) as draft:
         (draft / "images").mkdir(parents=True)
         job = _Job(draw, speeds, arguments.seed, draft)
         with ProcessPoolExecutor(arguments.workers, initializer=_start, initargs=(job,)) as pool:
@@ -87,6 +89,21 @@ def run(arguments: argparse.Namespace) -> None:
         (draft / path.name).write_text(json.dumps(document))
         _review(images, annotations, draft)
     log.info("%s: %d samples", path, arguments.count)
+
+
+def _earlier_files(folder: Path) -> Iterator[str]:
+    for name in ("train.json", "val.json"):
+        with suppress(*MALFORMED):
+            images = read_json(folder / name)["images"]
+            # Each is numbered in its name and in its group.
+            if images and all(
+                image["file_name"] == _picture_name(int(image["group"].split("/")[1])) for image in images
+            ):
+                yield from (name, "sheet.png", *(image["file_name"] for image in images))
+
+
+def _picture_name(index: int) -> str:
+    return f"images/{index:07}.jpg"
 
 
 @dataclass
@@ -127,7 +144,7 @@ def _start(job: _Job) -> None:
 
 def _make(index: int) -> Entry:
     sample = _job.draw(index, Dice(f"{_job.seed}/{index}"))
-    name, number = f"images/{index:07}.jpg", index + 1
+    name, number = _picture_name(index), index + 1
     # Colour at full resolution: a lamp may be two pixels wide.
     options = [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444, cv2.IMWRITE_JPEG_QUALITY, 96]
     cv2.imencode(".jpg", sample.rgb[..., ::-1], options)[1].tofile(_job.folder / name)

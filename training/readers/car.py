@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import attr_perception
+from attr_perception.errors import InputError
 from attr_perception.files import read_json
 from attr_perception.records import Record
 from attr_perception.taxonomy import Category, Taxonomy, fold
@@ -25,7 +26,7 @@ def read_car(path: Path, images: Path | None = None) -> list[Record]:
     def record(entry: Any) -> Record:
         parts = text_of(entry, "unique_id").split("::")
         if len(parts) != 3:
-            raise ValueError("unique_id must be image::polygons::index")
+            raise InputError("unique_id must be image::polygons::index")
         image, polygons, index = parts
         points = entry.get("polygon_annotations") or cityscapes_file(root / polygons)["objects"][int(index)]["polygon"]
         pairs = [(point["x"], point["y"]) if isinstance(point, dict) else point for point in points]

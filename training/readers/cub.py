@@ -43,7 +43,7 @@ def _rows(path: Path, parse: Callable[..., Parsed]) -> list[Parsed]:
         try:
             return parse(*fields) if (fields := line.split()) else None
         except TypeError as error:
-            raise ValueError(f"{line.strip()[:80]!r} has the wrong number of columns") from error
+            raise InputError(f"{line.strip()[:80]!r} has the wrong number of columns") from error
 
     try:
         with path.open(encoding="utf-8-sig") as lines:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from attr_perception.errors import InputError
+from attr_perception.errors import MALFORMED, InputError, reason
 from attr_perception.files import read_json
 from attr_perception.objects import Box
 from attr_perception.taxonomy import FLAG_VALUES, find_name
@@ -24,10 +24,8 @@ def parse_each(path: Path, unit: str, entries: Iterable[Entry], parse: Callable[
     try:
         for entry in entries:
             parsed.append(parse(entry))
-    except KeyError as error:
-        raise InputError(f"{path}: {unit} {len(parsed) + 1}: {error} is missing") from error
-    except (TypeError, ValueError, AttributeError, IndexError, OverflowError) as error:
-        raise InputError(f"{path}: {unit} {len(parsed) + 1}: {error}") from error
+    except MALFORMED as error:
+        raise InputError(f"{path}: {unit} {len(parsed) + 1}: {reason(error)}") from error
     return parsed
 
 
@@ -41,14 +39,14 @@ def parse_json_list(path: Path, parse: Callable[[Any], Parsed]) -> list[Parsed]:
 def corners(sized: Sequence[Any]) -> Box:
     numbers = [math.nan if number is None else float(number) for number in sized]
     if len(numbers) != 4 or not all(map(math.isfinite, numbers)):
-        raise ValueError("a box must be four numbers: x, y, width, height")
+        raise InputError("a box must be four numbers: x, y, width, height")
     x, y, width, height = numbers
     return x, y, x + width, y + height
 
 
 def text_of(entry: Any, key: str) -> str:
     if not isinstance(entry[key], str):
-        raise ValueError(f"'{key}' must be text")
+        raise InputError(f"'{key}' must be text")
     return str(entry[key]).strip()
 
 

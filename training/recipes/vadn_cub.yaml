@@ -13,4 +13,5 @@ learning_rate: 0.001
 backbone_rate_factor: 0
 weight_decay: 0
 schedule: vadn
+balance: 0
 checkpoint_steps: 2000

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from attr_perception.errors import InputError
-from attr_perception.inputs.images import IMAGE_TYPE, decode_ids
-from attr_perception.objects import Box, Instance
-from attr_perception.taxonomy import fold
+from attr_perception.inputs.images import IMAGE_TYPE, decode_ids, is_compressed
+from attr_perception.objects import Box, Instance, turned_box
+from attr_perception.taxonomy import Taxonomy, fold
 
 SEMANTIC = "a semantic mask where instances were expected"
 _TO_RGBA = {"rgb8": cv2.COLOR_RGB2RGBA, "bgr8": cv2.COLOR_BGR2RGBA, "bgra8": cv2.COLOR_BGRA2RGBA, "rgba8": None}
@@ -28,6 +28,10 @@ class SegmentationFormat(ABC):
     message_type: ClassVar[str] = IMAGE_TYPE
     labels_type: ClassVar[str | None] = None
     """The type of a second topic that names the ids, if the format has one."""
+    states_size: ClassVar[bool] = True
+    """False if no message says what picture its boxes refer to."""
+    taxonomy: Taxonomy | None = None
+    """The model's, for a format that has to choose among names."""
 
     def __init__(self, class_names: Mapping[int, str]) -> None:
         self.class_names = class_names
@@ -60,7 +64,9 @@ def single_channel_ids(message: Any) -> NDArray[Any]:
 def colour_ids(message: Any, channels: int) -> NDArray[np.uint32]:
     """Each pixel as red + green x 256 + blue x 65536."""
     pixels, encoding = decode_ids(message)
-    if encoding not in _TO_RGBA or pixels.shape[2] != channels:
+    # Compression can take the alpha channel away. `format` then starts with what the camera published.
+    published = message.format.partition(";")[0].strip().lower() if is_compressed(message) else encoding
+    if encoding not in _TO_RGBA or (published in _TO_RGBA and len(published.rstrip("8")) != channels):
         raise InputError(f"the id image is {encoding}; CARLA's is bgra8 and Gazebo's rgb8: check segmentation_format")
     conversion = _TO_RGBA[encoding]
     packed = (pixels.copy() if conversion is None else cv2.cvtColor(pixels, conversion)).view("<u4")[..., 0]
@@ -72,9 +78,7 @@ def centred_box(x: float, y: float, width: float, height: float, angle: float) -
     """The upright box around a turned one."""
     if not all(map(math.isfinite, (x, y, width, height, angle))) or width < 0 or height < 0:
         raise InputError(f"a detection has the box centre ({x}, {y}) and size {width} x {height}")
-    cos, sin = abs(math.cos(angle)), abs(math.sin(angle))
-    half_width, half_height = (width * cos + height * sin) / 2, (width * sin + height * cos) / 2
-    return x - half_width, y - half_height, x + half_width, y + half_height
+    return turned_box(x, y, width, height, angle)
 
 
 def detection_label(name: str, class_names: Mapping[int, str]) -> str:

@@ -1,15 +1,20 @@
 """Isaac Sim's instance segmentation: a pixel is an id, and a topic of JSON text names the ids."""
 
 import json
+import re
 from collections import deque
 from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from attr_perception.errors import InputError
 from attr_perception.inputs import regions
 from attr_perception.inputs.formats.interface import Segmentation, SegmentationFormat, single_channel_ids
 from attr_perception.inputs.stamps import NS, header_ns
-from attr_perception.taxonomy import fold
+from attr_perception.objects import Instance
+from attr_perception.taxonomy import fold, street_taxonomy
 
 _SAME_FRAME_NS = 1_000_000
 _NO_OBJECT = ("background", "unlabelled", "unlabeled", "invalid")
@@ -30,7 +35,7 @@ class IsaacSim(SegmentationFormat):
             stamp_ns = None if time is None else int(time["sec"]) * NS + int(time["nanosec"])
             self._labels.append((stamp_ns, {int(key): _name(entry) for key, entry in entries.items()}))
         except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError) as error:
-            raise InputError(f"the labels are not Isaac Sim's JSON of ids and names: {error!r}") from error
+            raise InputError(f"the labels are not Isaac Sim's JSON of ids and names: '{message.data:.60}'") from error
 
     def awaits_labels(self, stamp_ns: int) -> bool:
         """Ids can change their meaning between frames, so labels that come with every frame are waited for."""
@@ -46,12 +51,30 @@ class IsaacSim(SegmentationFormat):
             raise InputError("no message on the label topic has named the ids; publish it, or set class_names")
         newest = self._labels[-1][1] if self._labels else {}
         names = {**(self._labels_at(header_ns(message)) or newest), **self.class_names}
-        instances = []
+        # By object: its label, and the id and box of each of its parts.
+        objects: dict[str | int, tuple[str, list[int], list[regions.PixelBox]]] = {}
         for value, box in regions.find_regions(ids).items():
-            label = names.get(value, "unnamed id" if value > 1 else "background")
+            name = names.get(value, "unnamed id" if value > 1 else "background")
+            label, prim = self._object_of(name) if name.startswith("/") else (self._class_of(name), "")
             if fold(label) not in _NO_OBJECT:
-                instances.append(regions.whole(ids, value, box, label, value))
-        return Segmentation(instances, (ids.shape[1], ids.shape[0]))
+                _, values, boxes = objects.setdefault(prim or value, (label, [], []))
+                values.append(value)
+                boxes.append(box)
+        return Segmentation([_joined(ids, *parts) for parts in objects.values()], (ids.shape[1], ids.shape[0]))
+
+    def _is_known(self, label: str) -> bool:
+        return (self.taxonomy or street_taxonomy()).category_of(label) is not None
+
+    def _class_of(self, name: str) -> str:
+        """A prim with several classes has them all, with commas between."""
+        return next(filter(self._is_known, name.split(",")), name)
+
+    def _object_of(self, path: str) -> tuple[str, str]:
+        """The label and the prim of the object that a prim is part of: /World/Car_03/Body belongs to a car."""
+        parts = path.split("/")
+        labels = [re.sub("(?<=[a-z])(?=[A-Z])", " ", part.rstrip("0123456789_")) for part in parts]
+        depth = next((at for at in range(len(parts) - 1, 0, -1) if self._is_known(labels[at])), len(parts) - 1)
+        return labels[depth], "/".join(parts[: depth + 1])
 
     def _labels_at(self, stamp_ns: int) -> dict[int, str] | None:
         for labels_ns, names in reversed(self._labels):
@@ -61,6 +84,9 @@ class IsaacSim(SegmentationFormat):
 
 
 def _name(entry: Any) -> str:
-    name = str(entry.get("class", "unlabelled") if isinstance(entry, dict) else entry)
-    # A prim path such as /World/Car_03 stands for a car.
-    return name.rsplit("/", 1)[-1].rstrip("0123456789_") if name.startswith("/") else name
+    return str(entry.get("class", "unlabelled") if isinstance(entry, dict) else entry)
+
+
+def _joined(ids: NDArray[Any], label: str, values: list[int], boxes: list[regions.PixelBox]) -> Instance:
+    x0, y0, x1, y1 = box = (*np.min(boxes, 0)[:2].tolist(), *np.max(boxes, 0)[2:].tolist())
+    return Instance(label, box, np.isin(ids[y0:y1, x0:x1], values), values[0], str(values[0]))

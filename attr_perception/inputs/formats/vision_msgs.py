@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from attr_perception.errors import InputError
 from attr_perception.inputs.formats.interface import (
     Segmentation,
     SegmentationFormat,
@@ -16,19 +15,22 @@ from attr_perception.objects import Instance
 
 class VisionMsgs(SegmentationFormat):
     message_type = "vision_msgs/msg/Detection2DArray"
+    states_size = False
 
     def read(self, message: Any) -> Segmentation:
         require_few(len(message.detections))
-        if not all(hasattr(detection.bbox.center, "position") for detection in message.detections):
-            raise InputError("these detections have the layout of vision_msgs 3 or older; 4 (Humble on) is needed")
         return Segmentation([self._instance(*entry) for entry in enumerate(message.detections)], None)
 
     def _instance(self, position: int, detection: Any) -> Instance:
-        best = max((result.hypothesis for result in detection.results), key=lambda guess: guess.score, default=None)
-        box = detection.bbox
+        """Before version 4 the centre has no `position`; before 3, a result is its own hypothesis, with an `id`."""
+        guesses = (getattr(result, "hypothesis", result) for result in detection.results)
+        best = max(guesses, key=lambda guess: guess.score, default=None)
+        name = "no class" if best is None else str(best.class_id if hasattr(best, "class_id") else best.id)
+        box, track = detection.bbox, getattr(detection, "id", getattr(detection, "tracking_id", ""))
+        centre = getattr(box.center, "position", box.center)
         return Instance(
-            detection_label(best.class_id, self.class_names) if best else "no class",
-            centred_box(box.center.position.x, box.center.position.y, box.size_x, box.size_y, box.center.theta),
-            instance_id=detection_id(detection.id, position),
-            segmenter_track_id=detection.id or None,
+            detection_label(name, self.class_names),
+            centred_box(centre.x, centre.y, box.size_x, box.size_y, box.center.theta),
+            instance_id=detection_id(track, position),
+            segmenter_track_id=track or None,
         )
