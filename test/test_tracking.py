@@ -76,7 +76,7 @@ def test_churning_objects_do_not_pile_up():
     rgb, _ = camera.picture()
     for frame in range(30):
         camera.send(rgb, [Instance("car", at(n, n, 20, 20), segmenter_track_id=f"{frame}/{n}") for n in range(100)])
-    assert len(camera.pipeline._subjects) == len(camera.pipeline._tracker.ids) <= MAX_LOST_TRACKS + 200
+    assert len(camera.pipeline._video.subjects) == len(camera.pipeline._video.tracker.ids) <= MAX_LOST_TRACKS + 200
 
 
 def test_a_heap_of_equal_boxes_gets_distinct_ids(tracker):
