@@ -11,7 +11,7 @@ test: setup-dev
 	$(RUN) python -m pytest $(ARGS)
 
 lint: setup-dev
-	$(RUN) ruff check && ruff format --check && mypy
+	$(RUN) ruff check && ruff format --check && mypy && lint-imports --no-logo
 
 setup:
 	@scripts/setup.sh

@@ -25,7 +25,7 @@
   <exec_depend>rosidl_default_runtime</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
 
-  <!-- onnxruntime, mcap, rosbags and pycocotools come from pip: see docs/installation.md. -->
+  <!-- onnxruntime, mcap, pydantic, rosbags and pycocotools come from pip: see docs/installation.md. -->
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>

@@ -2,5 +2,7 @@
 
 from pkgutil import extend_path
 
+__version__ = "0.2.0"  # as in package.xml
+
 # A source tree must not hide the generated attr_perception.msg.
 __path__ = extend_path(__path__, __name__)

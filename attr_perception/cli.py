@@ -1,4 +1,4 @@
-"""The `attr-perception` command. Each subcommand is a module with `add_arguments(parser)` and `run(arguments)`."""
+"""The `attr-perception` command. Each subcommand is a module in commands/."""
 
 import argparse
 import importlib
@@ -10,23 +10,23 @@ import traceback
 from collections.abc import Sequence
 from typing import Any
 
+from attr_perception import __version__
 from attr_perception.errors import InputError, reason
-from attr_perception.version import __version__
 
 COMMANDS = {
-    "demo": ("demo.command", "stream a clip through the real node and write an annotated video"),
-    "replay": ("replay.command", "run a bag through the pipeline and write results and a report"),
-    "play": ("ros.play", "publish a bag to a running node"),
-    "convert": ("convert.command", "make a bag from KITTI MOTS or BDD100K"),
-    "predict": ("predict", "add attributes to a COCO file of still images"),
-    "train": ("training.train", "train a network from a recipe"),
-    "evaluate": ("training.evaluate", "score a model on labelled images"),
-    "label": ("training.label", "label attributes with a teacher, from text prompts"),
-    "generate": ("training.generate.command", "draw synthetic lights and signs to train on"),
-    "export": ("training.export", "write a model folder from a training run"),
-    "quantise": ("training.quantise", "add a faster INT8 graph to a model, if it stays accurate"),
-    "compile": ("backends.compile", "build TensorRT engines"),
-    "benchmark": ("benchmark.command", "measure speed and accuracy beside the alternatives"),
+    "demo": "stream a clip through the real node and write an annotated video",
+    "replay": "run a bag through the pipeline and write results and a report",
+    "play": "publish a bag to a running node",
+    "convert": "make a bag from KITTI MOTS or BDD100K",
+    "predict": "add attributes to a COCO file of still images",
+    "train": "train a network from a recipe",
+    "evaluate": "score a model on labelled images",
+    "label": "label attributes with a teacher, from text prompts",
+    "generate": "draw synthetic lights and signs to train on",
+    "export": "write a model folder from a training run",
+    "quantise": "add a faster INT8 graph to a model, if it stays accurate",
+    "compile": "build TensorRT engines",
+    "benchmark": "measure speed and accuracy beside the alternatives",
 }
 
 
@@ -56,13 +56,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="attr-perception", description="Attributes of segmented objects.")
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    parsers = {name: subparsers.add_parser(name, help=text, description=text) for name, (_, text) in COMMANDS.items()}
+    parsers = {name: subparsers.add_parser(name, help=text, description=text) for name, text in COMMANDS.items()}
     name = parser.parse_args(argv[:1]).command
     # As an exception, the signal lets a command take its draft away.
     previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         # Only the chosen command is imported: the others may need torch or ROS.
-        command = importlib.import_module(f"attr_perception.{COMMANDS[name][0]}")
+        command = importlib.import_module(f"attr_perception.commands.{name}")
         command.add_arguments(parsers[name])
         return int(command.run(parsers[name].parse_args(argv[1:])) or 0)
     except (InputError, OSError) as error:

@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
 """What Python raises when it walks a document that is not as its format says."""
@@ -31,3 +33,12 @@ def reason(error: BaseException) -> str:
     if field := re.search(r"(missing|unexpected) .*argument(?:s:|:)? ('.*')", str(error)):
         return f"{field[2]} is {field[1]}"
     return "an entry is missing or of the wrong kind (a list, an object, text or a number)"
+
+
+@contextmanager
+def blame(place: str) -> Iterator[None]:
+    """What goes wrong inside is a fault of a user's document, at this place."""
+    try:
+        yield
+    except MALFORMED as error:
+        raise InputError(f"{place}: {reason(error)}") from error

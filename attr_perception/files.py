@@ -1,5 +1,6 @@
 """Reading users' files, and writing ours atomically."""
 
+import hashlib
 import json
 import os
 import tempfile
@@ -52,10 +53,25 @@ def read_json(path: Path) -> Any:
         raise InputError(f"{path}: cannot be read as JSON: {reason(error)}") from error
 
 
-def require_free(path: Path, overwrite: bool) -> None:
-    is_empty_folder = path.is_dir() and not any(path.iterdir())
-    if path.exists() and not is_empty_folder and not overwrite:
+def require_free(path: Path, overwrite: bool, inputs: Iterable[Path] = (), is_folder: bool | None = None) -> None:
+    """Check an output before the work starts: it is of the right kind, and neither is nor holds an input."""
+    if not path.exists():
+        return
+    if is_folder is not None and path.is_dir() != is_folder:
+        raise InputError(f"{path} is a {'file' if is_folder else 'folder'}; choose another name")
+    for source in inputs:
+        if source.resolve().is_relative_to(path.resolve()) or (source.exists() and source.samefile(path)):
+            raise InputError(f"{path} is or holds the input {source}; choose another name for the output")
+    if not (overwrite or (path.is_dir() and not any(path.iterdir()))):
         raise InputError(f"{path} exists; choose another name or pass --overwrite")
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def write_json(path: Path, document: Any) -> None:
+    path.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
 
 
 def require_ours(folder: Path, names: Iterable[str], ours: Collection[str]) -> None:
@@ -79,8 +95,7 @@ def atomic_output(
     with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
         draft = Path(folder, path.name)
         yield draft
-        if path.exists() and draft.is_dir() != path.is_dir():
-            raise InputError(f"{path} is a {'folder' if path.is_dir() else 'file'}; choose another name")
+        require_free(path, overwrite=True, is_folder=draft.is_dir())
         if not (path.is_dir() and any(path.iterdir())):
             os.replace(draft, path)
             return

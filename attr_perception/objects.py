@@ -2,11 +2,17 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from attr_perception.stamps import NS
+
 UNKNOWN = "unknown"
+ONE_OF = "|"
+"""In ground truth, it separates values of which any is right."""
+MAX_IMAGE_SIDE, MAX_OBJECTS = 16_384, 2_000
 
 Box = tuple[float, float, float, float]
 """x0, y0, x1, y1 in pixels of the camera image; x1 and y1 lie just past the last pixel."""
@@ -27,7 +33,7 @@ class Instance:
 
 @dataclass(frozen=True, slots=True)
 class Attribute:
-    """`stamp` is the time, in seconds, of the newest frame that the value rests on."""
+    """One published value. `stamp` is the time, in seconds, of the newest frame that the value rests on."""
 
     value: str
     confidence: float
@@ -36,7 +42,7 @@ class Attribute:
 
 @dataclass(slots=True)
 class ObjectAttributes:
-    """`category` is empty where the label maps to none. `track_id` counts from 1; 0 is untracked."""
+    """One object's result. `category` is empty where the label maps to none. `track_id` counts from 1; 0 is none."""
 
     track_id: int
     instance_id: int
@@ -50,3 +56,15 @@ def turned_box(x: float, y: float, width: float, height: float, angle: float) ->
     cos, sin = abs(math.cos(angle)), abs(math.sin(angle))
     half_width, half_height = (width * cos + height * sin) / 2, (width * sin + height * cos) / 2
     return x - half_width, y - half_height, x + half_width, y + half_height
+
+
+class Result(NamedTuple):
+    """The objects of one frame that has a ROS stamp."""
+
+    stamp_ns: int
+    objects: list[ObjectAttributes]
+    origin_ns: int
+    """The attributes' stamps are seconds from here: seconds from 1970 would lose the nanoseconds."""
+
+    def attribute_ns(self, attribute: Attribute) -> int:
+        return self.origin_ns + round(attribute.stamp * NS)

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from backends_support import assert_agrees_with_onnx_runtime
 
-from attr_perception.backends.model import Model
 from attr_perception.backends.selection import gpu_problem, open_backend
 from attr_perception.cli import main
+from attr_perception.model.folder import Model
 
 pytestmark = pytest.mark.skipif(gpu_problem() is not None, reason=f"needs a GPU: {gpu_problem()}")
 needs_tensorrt = pytest.mark.skipif(
@@ -21,7 +21,7 @@ each_model = pytest.mark.parametrize("name", ["glidenet", "vadn"])
 @pytest.fixture
 def cuda():
     pytest.importorskip("cuda.bindings.runtime")
-    return importlib.import_module("attr_perception.backends.cuda_runtime")
+    return importlib.import_module("attr_perception.backends.tensorrt.cuda_runtime")
 
 
 def test_only_the_rows_asked_for_travel_to_the_gpu_and_back(cuda):

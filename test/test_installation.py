@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from attr_perception.convert.writer import write_bag
-from attr_perception.demo.street import Street
+from attr_perception.bags.writer import write_bag
+from attr_perception.datasets.synthetic.street import Street
 from attr_perception.objects import Instance
 
 ROOT = Path(__file__).parent.parent
@@ -64,7 +64,7 @@ def test_plain_colcon_build_runs_the_node(source, tmp_path, monkeypatch):
     run("colcon", "build", "--merge-install", cwd=tmp_path)
     shutil.rmtree(source)
     prefix = tmp_path / "install"
-    (site,) = {path.parent.parent for path in prefix.rglob("attr_perception/pipeline.py")}
+    (site,) = {path.parent.parent for path in prefix.rglob("attr_perception/cli.py")}
     assert_complete(site)
     assert (prefix / "share/attr_perception/launch/glidenet.launch.py").is_file()
     for variable, folder in (("AMENT_PREFIX_PATH", prefix), ("PYTHONPATH", site), ("LD_LIBRARY_PATH", prefix / "lib")):

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from attr_perception.cli import main
-from attr_perception.coco import read_coco
-from attr_perception.demo.street import Street
+from attr_perception.datasets.coco import read_coco
+from attr_perception.datasets.synthetic.street import Street
+from attr_perception.pictures import read_image
 from attr_perception.pipeline import Instance, Pipeline
-from attr_perception.records import read_image
 
 
 @pytest.fixture(scope="module", params=["glidenet", "vadn"])

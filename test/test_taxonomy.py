@@ -27,7 +27,7 @@ def test_bare_words_stay_text_however_the_file_was_saved(tmp_path, encoding):
         (LAMP + "        refresh: 1\n", r"lamp\.state: 'refresh' is not one of"),
         (LAMP + "        values: [a, b]\n", "line 7: 'values' is given twice"),
         (LAMP + "        mirror: {off: left}\n", "mirror: 'left'"),
-        (LAMP + "        refresh_s: -1\n", "refresh_s: expected a number"),
+        (LAMP + "        refresh_s: -1\n", "refresh_s: Input should be greater"),
         (LAMP + "  sign: {labels: [traffic-light]}\n", "maps to both lamp and sign"),
         (LAMP.replace("30", "Unknown"), "reserved"),
         (LAMP.replace("30", "OFF"), "'OFF' is given twice"),

@@ -6,10 +6,17 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import NDArray
 
+from attr_perception.datasets.labels import labels_of
+from attr_perception.datasets.records import Record, require_pictures
 from attr_perception.errors import InputError
-from attr_perception.records import Record
-from attr_perception.taxonomy import FLAG_VALUES, AttributeSpec, Category, Taxonomy, find_name
-from attr_perception.training.targets import labels_of
+from attr_perception.model.folder import Model
+from attr_perception.networks.building import configure
+from attr_perception.networks.vadn import VadnConfig
+from attr_perception.schema import find_name
+from attr_perception.taxonomy import FLAG_VALUES, AttributeSpec, Category, Taxonomy
+from attr_perception.training.data.targets import value_counts
+from attr_perception.training.inheritance import Inheritance
+from attr_perception.training.recipe import Recipe
 
 _SHOWN = 12
 
@@ -32,7 +39,6 @@ def check_dataset(name: str, records: list[Record], taxonomy: Taxonomy) -> str:
             place = f"{category.name}.{label.spec.name}"
             counts[place]["|".join(label.allowed) or "model-labelled"] += 1
             unknown.update(f"{place} = '{value}'" for value in label.unknown)
-    missing = sorted(str(image) for image in {record.image for record in records} if not image.is_file())
 
     lines = [f"{name}: {len(records)} objects"]
     lines += [f"  {place}: {_listing(values)}" for place, values in counts.items()]
@@ -45,8 +51,10 @@ def check_dataset(name: str, records: list[Record], taxonomy: Taxonomy) -> str:
     faults = []
     if unknown:
         faults.append(f"  values that the taxonomy lacks (add them, or correct the file): {_listing(unknown)}")
-    if missing:
-        faults.append(f"  {len(missing)} missing images, such as {missing[0]} (`images:` sets their folder)")
+    try:
+        require_pictures(records)
+    except InputError as error:
+        faults.append(f"  {error}")
     if unmapped.total() == len(records):
         faults.append("  no object has a label of the taxonomy")
     if faults:
@@ -54,14 +62,14 @@ def check_dataset(name: str, records: list[Record], taxonomy: Taxonomy) -> str:
     return "\n".join(lines)
 
 
-def taught_values(
+def trained_values(
     counts: NDArray[np.float64], category: Category, spec: AttributeSpec, silence_is_no: bool
 ) -> list[str]:
     """Those with a training example. `silence_is_no` is for a network that learns `no` from the absence of `yes`."""
-    taught = [
+    trained = [
         value for value, count in zip(spec.values, counts[category.index, spec.outputs], strict=True) if count >= 1
     ]
-    return list(FLAG_VALUES) if silence_is_no and spec.values == FLAG_VALUES and taught == ["yes"] else taught
+    return list(FLAG_VALUES) if silence_is_no and spec.values == FLAG_VALUES and trained == ["yes"] else trained
 
 
 def unlearnable(
@@ -71,9 +79,9 @@ def unlearnable(
     lines = []
     for category in taxonomy.categories.values():
         for spec in category.attributes.values():
-            taught = taught_values(counts, category, spec, silence_is_no)
-            if len(taught) < 2 and (category.name, spec.name) not in kept:
-                found = f"only the label {taught[0]}" if taught else "no label"
+            trained = trained_values(counts, category, spec, silence_is_no)
+            if len(trained) < 2 and (category.name, spec.name) not in kept:
+                found = f"only the label {trained[0]}" if trained else "no label"
                 lines.append(f"{category.name}.{spec.name} cannot be learnt: the training data has {found}")
     return lines
 
@@ -81,3 +89,29 @@ def unlearnable(
 def _listing(counts: Counter[str]) -> str:
     rest = f", and {len(counts) - _SHOWN} more" if len(counts) > _SHOWN else ""
     return ", ".join(f"{name} {count}" for name, count in counts.most_common(_SHOWN)) + rest
+
+
+def check_learning(recipe: Recipe, taxonomy: Taxonomy, records: list[Record]) -> list[str]:
+    """What cannot be learnt from the data. A recipe that would do harm, or whose keys have no effect, is an error."""
+    parent = Model.load(recipe.start_from) if recipe.start_from else None
+    counts = value_counts(records, np.ones(len(records)), taxonomy)
+    config = configure(parent.network if parent else recipe.network)
+    is_sequence = isinstance(config, VadnConfig) and config.decoder == "sequence"
+    silence_is_no = is_sequence and getattr(config, "positives_only", False)
+    unused = ["attribute_loss"] if is_sequence else ["order", "unknown_penalty"]
+    for key in unused + ["word_vectors"] * (not isinstance(config, VadnConfig)):
+        if getattr(recipe, key) != Recipe.model_fields[key].default:
+            raise InputError(f"`{key}` has no effect on this network; take it out of the recipe")
+    for category in taxonomy.categories.values() if isinstance(config, VadnConfig) and is_sequence else ():
+        named = [spec for spec in category.attributes.values() if not (silence_is_no and spec.values == FLAG_VALUES)]
+        if len(named) > getattr(config, "max_length", 0):
+            raise InputError(f"network: max_length must be at least {len(named)}, the attributes of {category.name}")
+    inheritance = Inheritance(parent, taxonomy, counts, recipe.freeze) if parent else None
+    faults = unlearnable(taxonomy, counts, silence_is_no, inheritance.kept if inheritance else ())
+    if inheritance:
+        print(*inheritance.notes, sep="\n", end="\n" * bool(inheritance.notes))
+        if not counts[~inheritance.fixed_outputs].any():
+            faults.append("nothing can be learnt from this data: the model will answer as its parent does")
+    elif len(faults) == len(taxonomy.layout()):
+        raise InputError("\n  ".join(["no attribute can be learnt:", *faults]))
+    return faults

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from attr_perception.backends.model import Calibration, Head, Model
 from attr_perception.errors import InputError
+from attr_perception.model.folder import Model
+from attr_perception.model.heads import Calibration, Head
 from attr_perception.taxonomy import AttributeSpec, Category, Taxonomy
 
 LEAST_TO_RELEARN = 20
@@ -54,7 +55,7 @@ class Inheritance:
     def head_of(self, category: Category, spec: AttributeSpec) -> Head | None:
         return self.parent.heads.get(category.name, {}).get(spec.name)
 
-    def calibration_of(self, category: Category, spec: AttributeSpec, taught: list[str]) -> Calibration | None:
+    def calibration_of(self, category: Category, spec: AttributeSpec, trained: list[str]) -> Calibration | None:
         """The parent's. A value that it did not know is published from the attribute's `precision` at the least."""
         head = self.head_of(category, spec)
         if head is None:
@@ -63,6 +64,6 @@ class Inheritance:
         thresholds = {
             value: old.get(value, max(spec.precision, *old.values()))
             for value in spec.values
-            if value in old or value in taught
+            if value in old or value in trained
         }
         return replace(head.calibration, thresholds=thresholds)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,25 +11,29 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 from safetensors.torch import load_file, save
 
-from attr_perception.backends.model import TAXONOMY
-from attr_perception.crops import Preprocessing
+from attr_perception.datasets.records import Record
 from attr_perception.errors import InputError
 from attr_perception.files import atomic_output, read_json
+from attr_perception.model.crops import Preprocessing
+from attr_perception.model.folder import TAXONOMY
 from attr_perception.networks.building import Network, build_network, describe
-from attr_perception.records import Record
+from attr_perception.schema import parse
 from attr_perception.taxonomy import Taxonomy
-from attr_perception.training.packing import Pack, write_pack
-from attr_perception.training.recipe import Recipe
+from attr_perception.training.data.batches import Samples
+from attr_perception.training.data.packing import Pack, write_pack
+from attr_perception.training.recipe import Dataset, Recipe
 
 _RECIPE = "recipe.json"
 
 
 class Run:
+    """A recipe, its packs, its checkpoint and at the end its weights."""
+
     def __init__(self, folder: Path) -> None:
         if not (folder / _RECIPE).is_file():
             raise InputError(f"{folder} is not a training run: it has no {_RECIPE}")
         self.folder = folder
-        self.recipe = Recipe.model_validate(read_json(folder / _RECIPE))
+        self.recipe = parse(Recipe, read_json(folder / _RECIPE), folder / _RECIPE)
         self.taxonomy = Taxonomy.load(folder / TAXONOMY)
         self.checkpoint = folder / "last.ckpt"
         self.result = folder / "trained.safetensors"
@@ -49,6 +53,12 @@ class Run:
             write_taxonomy(taxonomy, draft)
             (draft / _RECIPE).write_text(recipe.model_dump_json(indent=1), encoding="utf-8")
         return cls(folder)
+
+    def samples(
+        self, datasets: Iterable[Dataset], network: Network, records: Mapping[Dataset, list[Record]]
+    ) -> Samples:
+        packs = [(self.pack(records[dataset], network.preprocessing), dataset.weight) for dataset in datasets]
+        return Samples(packs, self.taxonomy, network.preprocessing)
 
     def pack(self, records: Sequence[Record], preprocessing: Preprocessing) -> Pack:
         digest = hashlib.sha256(repr(preprocessing).encode())

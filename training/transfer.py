@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from attr_perception.backends.model import Model
 from attr_perception.errors import InputError
+from attr_perception.model.folder import Model
 from attr_perception.networks.building import Network, build_network, load_network
 from attr_perception.networks.glidenet import GlideNet
 from attr_perception.taxonomy import Taxonomy

@@ -1,4 +1,4 @@
-"""The model folder and the runtimes that execute its two graphs."""
+"""The runtimes that execute a model's two graphs."""
 
 import os
 

@@ -5,8 +5,9 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import NDArray
 
-from attr_perception.backends.graphs import LOGITS, chunks
-from attr_perception.crops import Inputs
+from attr_perception.backends.interface import chunks
+from attr_perception.model.crops import Inputs
+from attr_perception.model.folder import LOGITS
 
 BATCH_SIZES = (1, 2, 4, 8, 16, 32)
 """A CUDA graph has fixed shapes, so there is one for each of these, and a batch is padded to the next."""
@@ -14,18 +15,28 @@ MAX_BATCH = BATCH_SIZES[-1]
 
 
 class GpuBackend(ABC):
+    """A Backend that stages its inputs in pinned memory and replays CUDA graphs."""
+
     name: str
     precision: str
     _pinned: Inputs
     """The graphs' inputs and the logits, at the largest batch. The scene's features never leave the GPU."""
 
-    def set_scene(self, inputs: Inputs) -> None:
+    _scene_on_gpu: Inputs | None = None
+
+    def encode_scene(self, inputs: Inputs) -> Inputs:
+        """The GPU holds the features of one scene. Another camera's are computed again from their inputs."""
+        self._scene_on_gpu = None
         # The last scene may still be on its way out of the pinned memory.
         self._wait()
         self._stage(inputs)
         self._launch_scene()
+        self._scene_on_gpu = inputs
+        return inputs
 
-    def read_objects(self, inputs: Inputs) -> NDArray[np.float32]:
+    def infer(self, inputs: Inputs, scene: Inputs) -> NDArray[np.float32]:
+        if scene is not self._scene_on_gpu:
+            self.encode_scene(scene)
         logits = np.empty((len(inputs["category"]), self._pinned[LOGITS].shape[1]), np.float32)
         for rows, chunk in chunks(inputs, MAX_BATCH):
             count = rows.stop - rows.start

@@ -1,23 +1,32 @@
 """What the pipeline asks of a runtime."""
 
-from typing import Protocol
+from collections.abc import Iterator
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from attr_perception.crops import Inputs
+from attr_perception.model.crops import Inputs
 
 
 class Backend(Protocol):
     """Runs a model's two graphs. The scene graph's outputs are inputs of the objects graph, by name.
 
-    A graph may leave out inputs that it does not use.
+    A graph may leave out inputs that it does not use. Calls for different cameras may follow each other in any order.
     """
 
     name: str
 
-    def set_scene(self, inputs: Inputs) -> None:
-        """Run the scene graph on crops.scene_inputs and keep its features for later calls."""
+    def encode_scene(self, inputs: Inputs) -> Any:
+        """The scene graph on crops.scene_inputs. Only `infer` can use the result."""
 
-    def read_objects(self, inputs: Inputs) -> NDArray[np.float32]:
+    def infer(self, inputs: Inputs, scene: Any) -> NDArray[np.float32]:
         """Logits [N, taxonomy.width] for crops.object_inputs of any N."""
+
+
+def chunks(inputs: Inputs, size: int) -> Iterator[tuple[slice, Inputs]]:
+    """The rows of each chunk, and its share of every array."""
+    count = len(inputs["category"])
+    for start in range(0, count, size):
+        rows = slice(start, min(start + size, count))
+        yield rows, {name: array[rows] for name, array in inputs.items()}

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from attr_perception.backends.graphs import INT8_GRAPH, LOGITS, chunks, read_graph
-from attr_perception.backends.model import OBJECTS_GRAPH, SCENE_GRAPH, Model
-from attr_perception.crops import Inputs
+from attr_perception.backends.interface import chunks
 from attr_perception.errors import InputError
+from attr_perception.model.crops import Inputs
+from attr_perception.model.folder import INT8_GRAPH, LOGITS, OBJECTS_GRAPH, SCENE_GRAPH, Model
 
 FP32_NAME, INT8_NAME = "onnxruntime", "onnxruntime_int8"
 # Larger batches outgrow the processor's cache, and the runtime keeps the memory of the largest that it has seen.
@@ -29,26 +29,30 @@ def int8_problem(model: Model) -> str | None:
 
 
 class OnnxRuntimeBackend:
+    """A Backend on the CPU."""
+
     def __init__(self, model: Model, threads: int = 1, int8: bool = False) -> None:
         self.name = INT8_NAME if int8 else FP32_NAME
-        self._scene = Session(model, SCENE_GRAPH, threads)
-        self._objects = Session(model, INT8_GRAPH if int8 else OBJECTS_GRAPH, threads)
+        self._scene = Session(model.read(SCENE_GRAPH), model.folder / SCENE_GRAPH, threads)
+        graph = INT8_GRAPH if int8 else OBJECTS_GRAPH
+        self._objects = Session(model.read(graph), model.folder / graph, threads)
         self._width = model.taxonomy.width
         self._chunk_size = max(CHUNK_PIXELS // model.preprocessing.crop_size**2, 1)
-        self._features: Inputs = {}
 
-    def set_scene(self, inputs: Inputs) -> None:
-        self._features = self._scene.run(inputs)
+    def encode_scene(self, inputs: Inputs) -> Inputs:
+        return self._scene.run(inputs)
 
-    def read_objects(self, inputs: Inputs) -> NDArray[np.float32]:
+    def infer(self, inputs: Inputs, scene: Inputs) -> NDArray[np.float32]:
         logits = np.empty((len(inputs["category"]), self._width), np.float32)
         for rows, chunk in chunks(inputs, self._chunk_size):
-            logits[rows] = self._objects.run(chunk | self._features)[LOGITS]
+            logits[rows] = self._objects.run(chunk | scene)[LOGITS]
         return logits
 
 
 class Session:
-    def __init__(self, model: Model, graph: str, threads: int = 1) -> None:
+    """One graph, with inputs and outputs by name."""
+
+    def __init__(self, content: bytes, source: Path, threads: int = 1) -> None:
         import onnxruntime  # only here: on some Jetsons its import aborts the process
 
         options = onnxruntime.SessionOptions()
@@ -56,11 +60,10 @@ class Session:
         options.log_severity_level = 4  # its errors reach the caller as exceptions
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.add_session_config_entry("session.load_model_format", "ONNX")
-        content = read_graph(model, graph)
         try:
             self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # the runtime's errors share no narrower base class
-            raise InputError(f"{model.folder / graph} cannot be loaded by ONNX Runtime: {error}") from error
+            raise InputError(f"{source} cannot be loaded by ONNX Runtime: {error}") from error
         self.inputs = [tensor.name for tensor in self._session.get_inputs()]
         self._outputs = [tensor.name for tensor in self._session.get_outputs()]
 

@@ -10,11 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from attr_perception.backends.gpu import BATCH_SIZES
-from attr_perception.backends.graphs import LOGITS, add_file, chunks, read_file
-from attr_perception.backends.interface import Backend
-from attr_perception.backends.model import Model
+from attr_perception.backends.interface import Backend, chunks
 from attr_perception.backends.onnx_runtime import OnnxRuntimeBackend
-from attr_perception.crops import Inputs, object_inputs, scene_inputs
+from attr_perception.model.crops import Inputs, object_inputs, scene_inputs
+from attr_perception.model.folder import LOGITS, Model, list_file
 from attr_perception.objects import Instance
 
 TOLERANCE = 0.05
@@ -26,13 +25,15 @@ PROBES_FILE = "probes.npz"
 
 
 class Probes(NamedTuple):
+    """Made-up inputs, and the logits that they must give."""
+
     scene: Inputs
     objects: Inputs
     logits: NDArray[np.float32]
 
 
 class ParityError(RuntimeError):
-    pass
+    """A backend does not give what ONNX Runtime gives."""
 
 
 def probe_inputs(model: Model, count: int = PROBES, seed: int = 0) -> tuple[Inputs, Inputs]:
@@ -54,8 +55,8 @@ def probe_inputs(model: Model, count: int = PROBES, seed: int = 0) -> tuple[Inpu
     for index in range(count):
         x, y, width, height = (float(number) for number in random.integers((0, 0, 4, 4), (400, 200, 240, 184)))
         instances.append(Instance("", (x, y, x + width, y + height), masks[index % len(masks)]))
-    taught = [category.index for name, category in model.taxonomy.categories.items() if model.heads[name]]
-    categories = [taught[index % len(taught)] for index in range(count)]
+    trained = [category.index for name, category in model.taxonomy.categories.items() if model.heads[name]]
+    categories = [trained[index % len(trained)] for index in range(count)]
     return (
         scene_inputs(rgb, [instance.box for instance in instances], model.preprocessing),
         object_inputs(rgb, instances, categories, model.preprocessing),
@@ -75,49 +76,41 @@ def differences(
     return largest
 
 
-def largest_difference(
-    model: Model, categories: NDArray[np.int32], logits: NDArray[np.float32], expected: NDArray[np.float32]
-) -> float:
-    return float(differences(model, categories, logits, expected).max(initial=0))
-
-
 def require_agreement(model: Model, gaps: NDArray[np.float64]) -> None:
     if np.isnan(gaps).any():
         raise ParityError("a result is not finite")
-    # VADN's decoder feeds back its likeliest word, so at a near tie any rounding can send an object another way.
-    excused = len(gaps) // PROBES if model.network.get("name") == "vadn" else 0
+    # A sequence decoder feeds back its likeliest word, so at a near tie any rounding can send an object another way.
+    excused = len(gaps) // PROBES if model.network.get("decoder") == "sequence" else 0
     if np.count_nonzero(gaps > TOLERANCE) > excused:
         raise ParityError(f"a probability differs from ONNX Runtime's by {gaps.max():.3f}; the limit is {TOLERANCE}")
 
 
 def store_probes(model: Model) -> None:
     scene, objects, logits = _answered_probes(model)
-    stream = io.BytesIO()
     arrays: dict[str, Any] = scene | objects | {LOGITS: logits}
-    np.savez_compressed(stream, **arrays)
-    add_file(model.folder, PROBES_FILE, stream.getvalue())
+    np.savez_compressed(model.folder / PROBES_FILE, **arrays)
+    list_file(model.folder, PROBES_FILE)
 
 
 @lru_cache(maxsize=1)
 def _answered_probes(model: Model) -> Probes:
     scene, objects = probe_inputs(model)
     if PROBES_FILE in model.sha256:
-        with np.load(io.BytesIO(read_file(model, PROBES_FILE)), allow_pickle=False) as stored:
+        with np.load(io.BytesIO(model.read(PROBES_FILE)), allow_pickle=False) as stored:
             return Probes(
                 {name: stored[name] for name in scene}, {name: stored[name] for name in objects}, stored[LOGITS]
             )
     reference = OnnxRuntimeBackend(model)
-    reference.set_scene(scene)
-    return Probes(scene, objects, reference.read_objects(objects))
+    return Probes(scene, objects, reference.infer(objects, reference.encode_scene(scene)))
 
 
 def check_parity(model: Model, backend: Backend) -> None:
     """Runs every probe at every batch size, since each size has its own kernels."""
     scene, objects, expected = _answered_probes(model)
-    backend.set_scene(scene)
+    features = backend.encode_scene(scene)
     for size in BATCH_SIZES:
         rows = np.arange(math.ceil(PROBES / size) * size) % PROBES
         batch = {name: array[rows] for name, array in objects.items()}
-        logits = np.concatenate([backend.read_objects(chunk) for _, chunk in chunks(batch, size)])
+        logits = np.concatenate([backend.infer(chunk, features) for _, chunk in chunks(batch, size)])
         gaps = differences(model, batch["category"], logits, expected[rows])
         require_agreement(model, np.array([gaps[rows == probe].max() for probe in range(PROBES)]))

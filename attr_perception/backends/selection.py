@@ -8,10 +8,10 @@ from importlib import metadata
 from pathlib import Path
 
 from attr_perception.backends.interface import Backend
-from attr_perception.backends.model import Model
 from attr_perception.backends.onnx_runtime import FP32_NAME, INT8_NAME, OnnxRuntimeBackend, int8_problem
 from attr_perception.errors import InputError
-from attr_perception.taxonomy import find_name
+from attr_perception.model.folder import Model
+from attr_perception.schema import one_of
 
 GPU_BACKENDS = ("tensorrt", "torch")
 """Fastest first."""
@@ -31,9 +31,7 @@ def open_backend(
 
     `on_status` is told before each step that can take minutes, such as building an engine.
     """
-    chosen = find_name(name, BACKEND_NAMES)
-    if chosen is None:
-        raise InputError(f"backend '{name}' is not one of {', '.join(BACKEND_NAMES)}")
+    chosen = one_of(name, BACKEND_NAMES, "backend")
     if chosen in GPU_BACKENDS:
         return _open_on_gpu(model, chosen, engine_dir, on_status)
     if chosen == INT8_NAME and (problem := int8_problem(model)):
@@ -95,7 +93,7 @@ def _open_on_gpu(model: Model, name: str, engine_dir: Path | None, on_status: Ca
         raise InputError(f"backend '{name}' cannot run: {problem}")
     try:
         if name == "tensorrt":
-            from attr_perception.backends.tensor_rt import open_tensorrt
+            from attr_perception.backends.tensorrt.opening import open_tensorrt
 
             return open_tensorrt(model, engine_dir, on_status)
         from attr_perception.backends.torch_cuda import open_torch

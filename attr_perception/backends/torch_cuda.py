@@ -10,15 +10,14 @@ import torch
 from torch import Tensor, nn
 
 from attr_perception.backends.gpu import BATCH_SIZES, MAX_BATCH, GpuBackend
-from attr_perception.backends.graphs import LOGITS
-from attr_perception.backends.model import Model
 from attr_perception.backends.parity import ParityError, check_parity, probe_inputs
 from attr_perception.errors import InputError
+from attr_perception.model.folder import LOGITS, Model
 from attr_perception.networks.building import load_network
 
 _WARM_UP_RUNS = 2
 
-Result = TypeVar("Result")
+Captured = TypeVar("Captured")
 logger = logging.getLogger(__name__)
 
 
@@ -40,6 +39,8 @@ def open_torch(model: Model, on_status: Callable[[str], None]) -> "TorchBackend"
 
 
 class TorchBackend(GpuBackend):
+    """A Backend that replays the PyTorch network as CUDA graphs."""
+
     name = "torch"
 
     def __init__(self, model: Model, half: bool) -> None:
@@ -77,7 +78,7 @@ class TorchBackend(GpuBackend):
         inputs = {name: self._device[name][:size] for name in self._object_inputs}
         self._device[LOGITS][:size].copy_(self._network.objects(**inputs, **self._features))
 
-    def _capture(self, compute: Callable[[], Result], pool: Any) -> tuple[torch.cuda.CUDAGraph, Result]:
+    def _capture(self, compute: Callable[[], Captured], pool: Any) -> tuple[torch.cuda.CUDAGraph, Captured]:
         graph = torch.cuda.CUDAGraph()
         with torch.no_grad(), torch.autocast("cuda", torch.float16, enabled=self._half, cache_enabled=False):
             # cuDNN and cuBLAS set themselves up in the first runs, which cannot be captured.

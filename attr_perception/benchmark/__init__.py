@@ -1,1 +1,1 @@
-"""Speed and accuracy beside the alternatives. Nothing here is used at run time."""
+"""Every benchmark, and its harness."""

@@ -9,9 +9,10 @@ from typing import Any
 from attr_perception.benchmark.measuring import isolated, time_scenes
 from attr_perception.benchmark.scenes import crowd_scene
 from attr_perception.benchmark.speed import uncached, with_torch
-from attr_perception.benchmark.tables import print_table
 from attr_perception.errors import InputError
-from attr_perception.settings import Settings
+from attr_perception.pipeline.settings import Settings
+from attr_perception.schema import parse
+from attr_perception.tables import print_table
 
 OBJECTS = 30
 
@@ -20,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 def report_gpu(backends: Sequence[str], frames: int, settings: dict[str, Any], folder: Path, with_paper: bool) -> bool:
     """Whether any backend ran."""
-    models = {"realtime": Settings.from_keywords(**settings).model}
+    models = {"realtime": parse(Settings, settings).model}
     if with_paper:
         models["paper"] = str(folder / "paper")
         isolated(with_torch, "write_paper_model", folder / "paper", models["realtime"])

@@ -10,27 +10,31 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from attr_perception.benchmark.tables import print_table
-from attr_perception.convert.kitti import kitti_sequences, read_kitti
+from attr_perception.datasets.kitti import kitti_sequences, read_kitti
+from attr_perception.evaluation.scoring import Identity
 from attr_perception.objects import Instance
-from attr_perception.scoring import Identity
-from attr_perception.tracking import Tracker
-from attr_perception.views import boxes_of, silhouettes_of
+from attr_perception.tables import print_table
+from attr_perception.tracking.silhouettes import boxes_of
+from attr_perception.tracking.tracker import Tracker
 
 TUNED_ON = ("0001", "0004", "0009", "0011", "0015", "0017")
 _ROBOFLOW = ("ByteTrackTracker", "CBIoUTracker")
 _LABELS = ("car", "pedestrian")
 
-Step = Callable[[list[Instance], float], list[Hashable]]
+TrackerStep = Callable[[list[Instance], float], list[Hashable]]
 
 
 class Drive(NamedTuple):
+    """The masks of one sequence."""
+
     name: str
     size: tuple[int, int]
     frames: list[tuple[float, list[Instance]]]
 
 
 class Score(NamedTuple):
+    """How well a tracker keeps identities."""
+
     accuracy: float | None
     switches: int
     handovers: int
@@ -43,22 +47,20 @@ def load_sequence(root: Path, name: str) -> Drive:
     return Drive(name, frames[0].size, [(frame.stamp_ns / 1e9, frame.instances()) for frame in frames])
 
 
-def ours(size: tuple[int, int], with_masks: bool = True, sure_only: bool = False) -> Step:
+def ours(size: tuple[int, int], with_masks: bool = True, sure_only: bool = False) -> TrackerStep:
     """With `sure_only`, a doubtful match counts as a new track, as it does for the attributes."""
-    tracker, doubts = Tracker(), Counter[int]()
-    tracker.reset(*size)
+    tracker, doubts = Tracker(*size), Counter[int]()
 
     def step(instances: list[Instance], stamp: float) -> list[Hashable]:
         seen = instances if with_masks else [Instance(instance.label, instance.box) for instance in instances]
-        categories = [_LABELS.index(instance.label) for instance in seen]
-        ids = tracker.update(boxes_of(seen), silhouettes_of(seen), categories, stamp)
+        ids, _ = tracker.update(seen, [instance.label for instance in seen], stamp)
         doubts.update(tracker.doubtful if sure_only else ())
         return [(track_id, doubts[track_id]) for track_id in ids]
 
     return step
 
 
-def roboflow(size: tuple[int, int], name: str) -> Step:
+def roboflow(size: tuple[int, int], name: str) -> TrackerStep:
     """One tracker for each class, set to give ids as early as it can."""
     import supervision
     import trackers
@@ -80,7 +82,7 @@ def roboflow(size: tuple[int, int], name: str) -> Step:
     return step
 
 
-def score(start: Callable[[tuple[int, int]], Step], sequences: list[Drive], missing: float = 0) -> Score:
+def score(start: Callable[[tuple[int, int]], TrackerStep], sequences: list[Drive], missing: float = 0) -> Score:
     identity, handovers, seconds = Identity(), 0, 0.0
     for sequence in sequences:
         step, random = start(sequence.size), np.random.default_rng(0)

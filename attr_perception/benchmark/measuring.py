@@ -1,11 +1,14 @@
 """Time, memory and accuracy of a contender on a scene."""
 
 import multiprocessing
+import os
+import platform
 import resource
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
+from importlib import metadata
 from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -14,16 +17,19 @@ import cv2
 import numpy as np
 
 from attr_perception.benchmark.scenes import Scene, Shot
-from attr_perception.inputs.results import ONE_OF, Result
-from attr_perception.objects import Attribute, Image, Instance, ObjectAttributes
+from attr_perception.evaluation.tally import Tally
+from attr_perception.evaluation.truth import TruthScores
+from attr_perception.objects import ONE_OF, Attribute, Image, Instance, ObjectAttributes, Result
 from attr_perception.pipeline import Pipeline
-from attr_perception.replay.tally import Tally
-from attr_perception.replay.truth import TruthScores
+from attr_perception.taxonomy import street_taxonomy
 
 T = TypeVar("T")
+_PACKAGES = ("attr_perception", "numpy", "scipy", "onnxruntime", "torch", "timm", "tensorrt", "trackers")
 
 
 class Contender(Protocol):
+    """Anything that gives attributes for a frame."""
+
     def process(self, rgb: Image, instances: list[Instance], stamp: float) -> list[ObjectAttributes]: ...
 
 
@@ -83,7 +89,7 @@ def _resident_mb() -> float:
 
 def score_scenes(make: Callable[[], Contender], scenes: Sequence[Scene]) -> dict[str, Any]:
     """The summary of TruthScores over all scenes, and their `flips`."""
-    scores, published, flips = TruthScores(), set(), 0
+    scores, published, flips = TruthScores(street_taxonomy()), set(), 0
     for scene in scenes:
         contender, tally = make(), Tally()
         for shot in scene.shots():
@@ -106,3 +112,13 @@ def _truth(shot: Shot, results: list[ObjectAttributes]) -> list[ObjectAttributes
         )
         for instance, labels, result in zip(shot.instances, shot.labels, results, strict=True)
     ]
+
+
+def describe_machine() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    processor = next((line.split(":")[1].strip() for line in lines if "model name" in line), platform.machine())
+    versions = [
+        f"{name} {found.version}" for name in _PACKAGES for found in list(metadata.distributions(name=name))[:1]
+    ]
+    cores, load = len(os.sched_getaffinity(0)), os.getloadavg()[0]
+    return f"{processor}, {cores} cores, load {load:.1f}; Python {platform.python_version()}, {', '.join(versions)}"

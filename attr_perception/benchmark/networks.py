@@ -1,7 +1,5 @@
 """The benchmark's networks. Their weights are random, which does not change their speed."""
 
-import logging
-import warnings
 from pathlib import Path
 from typing import cast
 
@@ -11,30 +9,25 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from attr_perception.backends.model import Model
 from attr_perception.backends.parity import probe_inputs
 from attr_perception.backends.selection import open_backend
 from attr_perception.benchmark.peers import CLASSIFIER_CROP
-from attr_perception.crops import Inputs, object_inputs, scene_inputs
+from attr_perception.model.crops import Inputs, object_inputs, scene_inputs
+from attr_perception.model.folder import LOGITS, Model
 from attr_perception.networks.building import build_network, load_network
 from attr_perception.networks.gating import resize
 from attr_perception.networks.glidenet import Extractor, GlideNet
 from attr_perception.networks.layers import Normalise
 from attr_perception.objects import Image, Instance, ObjectAttributes
-from attr_perception.training.export import write_model
+from attr_perception.training.export.folder import write_model
+from attr_perception.training.export.graphs import export_graph
 
 
 def write_classifier(path: Path, model: str) -> None:
     classes = Model.load(model).taxonomy.width
     network = nn.Sequential(Normalise(), timm.create_model("mobilenetv4_conv_small", num_classes=classes)).eval()
     crops = torch.zeros((2, CLASSIFIER_CROP, CLASSIFIER_CROP, 3), dtype=torch.uint8)
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        shapes = ({0: torch.export.Dim("objects")},)
-        torch.onnx.export(
-            network, (crops,), path, input_names=["crops"], dynamic_shapes=shapes, dynamo=True, verbose=False
-        )
+    export_graph(network, lambda crops: network(crops), {"crops": crops}, ["crops"], [LOGITS], path)
 
 
 def write_paper_model(folder: Path, model: str) -> None:
@@ -95,8 +88,7 @@ def compare_paths(folder: Path, threads: int) -> tuple[float, float]:
     model, backend = published.model, open_backend(published.model, "onnxruntime", threads)
     scene, objects = probe_inputs(model, count=4)
     objects["category"][:] = objects["category"][0]
-    backend.set_scene(scene)
-    ours = backend.read_objects(objects)
+    ours = backend.infer(objects, backend.encode_scene(scene))
     rows = [{name: array[row : row + 1] for name, array in objects.items()} for row in range(len(ours))]
     theirs = np.concatenate([published.logits(scene, row) for row in rows])
     return float(np.abs(ours - theirs).max()), float(np.ptp(ours, axis=0).max())

@@ -9,10 +9,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from attr_perception.demo.canvas import Canvas
-from attr_perception.demo.scenery import LAMPS, draw_backdrop, draw_light, draw_speed_sign
-from attr_perception.demo.street import TRAFFIC
-from attr_perception.demo.vehicles import Car
+from attr_perception.datasets.kitti import kitti_sequences, read_kitti
+from attr_perception.datasets.scalabel import read_scalabel
+from attr_perception.datasets.synthetic.canvas import Canvas
+from attr_perception.datasets.synthetic.scenery import LAMPS, draw_backdrop, draw_light, draw_speed_sign
+from attr_perception.datasets.synthetic.street import TRAFFIC
+from attr_perception.datasets.synthetic.vehicles import Car
 from attr_perception.errors import InputError
 from attr_perception.objects import Image, Instance, Mask
 
@@ -22,6 +24,8 @@ _LIGHT_PHASE_FRAMES = 30
 
 
 class Shot(NamedTuple):
+    """A frame with its true labels."""
+
     rgb: Image
     instances: list[Instance]
     """`instance_id` is the true track."""
@@ -30,6 +34,8 @@ class Shot(NamedTuple):
 
 
 class Scene(NamedTuple):
+    """A clip that can be played again in another process."""
+
     name: str
     shots: Callable[[], Iterator[Shot]]
 
@@ -39,8 +45,6 @@ def crowd_scene(count: int, frames: int) -> Scene:
 
 
 def kitti_scenes(data: Path) -> list[Scene]:
-    from attr_perception.convert.kitti import kitti_sequences
-
     root = kitti_root(data)
     return [Scene(f"KITTI {name}", partial(_clip, root, name)) for name in kitti_sequences(root)]
 
@@ -58,9 +62,6 @@ def kitti_root(data: Path) -> Path:
 
 
 def _clip(path: Path, sequence: str | None) -> Iterator[Shot]:
-    from attr_perception.convert.kitti import read_kitti
-    from attr_perception.convert.scalabel import read_scalabel
-
     for frame in read_kitti(path, sequence) if sequence else read_scalabel(path):
         yield Shot(frame.rgb(), frame.instances(), frame.stamp_ns / 1e9, [each.attributes for each in frame.records])
 

@@ -15,13 +15,14 @@ from attr_perception.backends.onnx_runtime import FP32_NAME
 from attr_perception.benchmark.measuring import Contender, Timing, isolated, time_scenes
 from attr_perception.benchmark.peers import CropClassifier, DeepStreamRule
 from attr_perception.benchmark.scenes import Scene
-from attr_perception.benchmark.tables import print_table
 from attr_perception.pipeline import Pipeline
-from attr_perception.settings import Settings
+from attr_perception.pipeline.settings import Settings
+from attr_perception.schema import parse
+from attr_perception.tables import print_table
 
-PAPER, PAPER_OPTIMISED = "(a) paper, as published", "(b) paper, optimised"
-CLASSIFIER, DEEPSTREAM = "(c) crop classifier", "(d) DeepStream's rule"
-EVERY_FRAME, SHIPPED = "(e) every frame", "(f) as shipped"
+PAPER, PAPER_OPTIMISED = "paper, as published", "paper, optimised"
+CLASSIFIER, DEEPSTREAM = "crop classifier", "DeepStream's rule"
+EVERY_FRAME, SHIPPED = "ours, every frame", "ours"
 PAPER_FRAMES = 2
 _PAPER_SCENES = ("KITTI 0000", "1080p, 1", "1080p, 15")
 
@@ -48,7 +49,7 @@ def with_torch(name: str, *arguments: Any) -> Any:
 
 
 def report_speed(scenes: list[Scene], settings: dict[str, Any], folder: Path, with_paper: bool) -> None:
-    chosen = Settings.from_keywords(**settings)
+    chosen = parse(Settings, settings)
     timings: dict[str, dict[str, Timing]] = {scene.name: {} for scene in scenes}
 
     def measure(name: str, make: Callable[[], Contender], some: list[Scene], frames: int | None = None) -> None:
@@ -58,32 +59,27 @@ def report_speed(scenes: list[Scene], settings: dict[str, Any], folder: Path, wi
 
     has_torch = all(map(find_spec, ("torch", "timm", "onnxscript")))
     if not has_torch:
-        print("\n(a), (b) and (c) are left out: building them needs the `train` extra.")
+        print("\nThe paper's network and the crop classifier are left out: building them needs the `train` extra.")
     if has_torch and with_paper:
         paper, small = folder / "paper", [scene for scene in scenes if scene.name in _PAPER_SCENES]
         isolated(with_torch, "write_paper_model", paper, chosen.model)
         measure(PAPER, partial(with_torch, "PublishedGlideNet", paper, chosen.threads), small, PAPER_FRAMES)
-        measure(
-            PAPER_OPTIMISED,
-            uncached(settings | {"model": paper, "backend": FP32_NAME}),
-            small,
-            PAPER_FRAMES,
-        )
+        measure(PAPER_OPTIMISED, uncached(settings | {"model": paper, "backend": FP32_NAME}), small, PAPER_FRAMES)
         same, different = isolated(with_torch, "compare_paths", paper, chosen.threads)
-        print(f"\n(a) and (b) differ by at most {same:.1e} in a logit; different objects by {different:.1e}.")
+        print(f"\nThe paper's two paths differ by at most {same:.1e} in a logit; different objects by {different:.1e}.")
     if has_torch:
         isolated(with_torch, "write_classifier", folder / "classifier.onnx", chosen.model)
         measure(CLASSIFIER, partial(CropClassifier, folder / "classifier.onnx", chosen.threads), scenes)
     for name, make in with_our_model(settings).items():
         measure(name, make, scenes)
-    print(f"\n(d), (e) and (f) run under {chosen.backend}; the others in FP32.")
+    print(f"\nOur model runs under {chosen.backend}; the others in FP32.")
     _print_timings(timings)
     _print_ratios(timings)
     print(f"\nFrom starting Python to a ready Pipeline: {_start_up_s(settings):.2f} s.")
 
 
 def _print_timings(timings: dict[str, dict[str, Timing]]) -> None:
-    header = ["Scene", "Contender", "Frames", "Objects", "Read", "Mean", "p50", "p95", "p99", "CPU", "Memory, MB"]
+    header = ["Scene", "Contender", "Frames", "Objects", "Inferred", "Mean", "p50", "p95", "p99", "CPU", "Memory, MB"]
     rows = [
         [
             *(scene, name, len(timing.wall_ms), fmean(timing.objects), fmean(timing.read) if timing.read else None),
@@ -103,24 +99,12 @@ def _print_ratios(timings: dict[str, dict[str, Timing]]) -> None:
         # The paper's few frames are compared with ours only where every frame has as many objects.
         is_steady = len(set(ours.objects)) == 1
         settled = slice(len(ours.stale) // 2, None)
-        rows.append(
-            [
-                scene,
-                fmean(paper.wall_ms) / fmean(by_contender[PAPER_OPTIMISED].wall_ms) if paper else None,
-                fmean(paper.wall_ms) / fmean(ours.wall_ms) if paper and is_steady else None,
-                fmean(ours.cpu_ms) / fmean(peer.cpu_ms) if peer else None,
-                sum(ours.stale[settled]) / max(sum(ours.objects[settled]), 1),
-                ours.oldest_s,
-            ]
-        )
-    header = [
-        "Scene",
-        "Time (a) / (b)",
-        "Time (a) / (f)",
-        "CPU (f) / (c)",
-        "Stale, second half (f)",
-        "Oldest result (f), s",
-    ]
+        optimised = fmean(paper.wall_ms) / fmean(by_contender[PAPER_OPTIMISED].wall_ms) if paper else None
+        shipped = fmean(paper.wall_ms) / fmean(ours.wall_ms) if paper and is_steady else None
+        cost = fmean(ours.cpu_ms) / fmean(peer.cpu_ms) if peer else None
+        stale = sum(ours.stale[settled]) / max(sum(ours.objects[settled]), 1)
+        rows.append([scene, optimised, shipped, cost, stale, ours.oldest_s])
+    header = ["Scene", "Paper / optimised", "Paper / ours", "CPU, ours / classifier", "Stale, second half", "Oldest, s"]
     print_table("Ratios", header, rows)
 
 

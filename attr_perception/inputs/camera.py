@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from attr_perception.errors import InputError
-from attr_perception.inputs.bit_depth import BitDepth
-from attr_perception.inputs.images import AS_STORED, decompress, is_compressed, require_size, view_pixels
+from attr_perception.inputs.images import is_compressed, view_pixels
 from attr_perception.objects import Image
+from attr_perception.pictures import AS_STORED, BitDepth, decompress, require_size
 
 CHANNEL_ORDERS = ("auto", "rgb", "bgr")
 # ROS names a Bayer pattern by its first row and OpenCV by its second.

@@ -1,23 +1,17 @@
 """Pixels of sensor_msgs/Image and CompressedImage messages."""
 
-import io
 import re
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image as PillowImage
 
 from attr_perception.errors import InputError
-from attr_perception.validation import MAX_IMAGE_SIDE
+from attr_perception.pictures import decompress, require_size
 
 IMAGE_TYPE, COMPRESSED_TYPE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
-MAX_PIXELS = 64_000_000
-_JPEG_END = b"\xff\xd9"
 
-AS_STORED = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
-"""One channel or three, of 8 or 16 bits."""
 _CHANNELS = {"rgb": 3, "bgr": 3, "rgba": 4, "bgra": 4, "mono": 1, "bayer": 1}
 _PACKED_YUV = ("yuv422", "uyvy", "yuv422_yuy2", "yuyv")
 
@@ -64,31 +58,3 @@ def _layout(encoding: str) -> tuple[np.dtype[Any], int]:
         bits, sign, channels = generic.groups()
         return np.dtype(f"{'u' if sign == 'u' else ''}int{bits}"), int(channels or 1)
     raise InputError(f"encoding '{encoding}' is not one of the integer encodings that can be read")
-
-
-def decompress(data: NDArray[np.uint8], flags: int, source: str) -> NDArray[Any]:
-    damaged = f"the {len(data)} bytes of {source} are not a whole JPEG, PNG, TIFF, WebP, BMP or PPM picture"
-    stream = io.BytesIO(data.data)
-    try:
-        # The header alone, so that an oversized picture is refused before it takes memory.
-        picture = PillowImage.open(stream, formats=("JPEG", "PNG", "TIFF", "WEBP", "BMP", "PPM"))
-    except (OSError, ValueError) as error:
-        raise InputError(damaged) from error
-    except PillowImage.DecompressionBombError as error:
-        raise InputError(f"{source} is past the limit of {MAX_PIXELS // 1_000_000} megapixels") from error
-    require_size(*picture.size, source)
-    # OpenCV 4 makes up the rest of a JPEG that was cut short.
-    if picture.format == "JPEG" and stream.getvalue().rfind(_JPEG_END, stream.tell()) < 0:
-        raise InputError(damaged)
-    pixels = cv2.imdecode(data, flags)
-    if pixels is None or pixels.dtype not in (np.uint8, np.uint16):
-        raise InputError(damaged)
-    return pixels
-
-
-def require_size(width: int, height: int, source: str = "an image") -> None:
-    if not (0 < width <= MAX_IMAGE_SIDE and 0 < height <= MAX_IMAGE_SIDE and width * height <= MAX_PIXELS):
-        raise InputError(
-            f"{source} is {width} x {height}: empty, or past the limit of {MAX_IMAGE_SIDE} pixels a side "
-            f"and {MAX_PIXELS // 1_000_000} megapixels"
-        )

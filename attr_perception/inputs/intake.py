@@ -1,21 +1,22 @@
 """The way in for the node and for replay alike: messages go in, pairs come out and are decoded into frames."""
 
-from collections import Counter
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from attr_perception.errors import InputError
-from attr_perception.inputs.fitting import fit_to_image
+from attr_perception.inputs.drops import IMAGE, SEGMENTATION, Drop, DropLog
 from attr_perception.inputs.formats import FORMATS
-from attr_perception.inputs.pairing import IMAGE, SEGMENTATION, Drop, Pair, Pairer
+from attr_perception.inputs.pairing import Pair, Pairer
 from attr_perception.inputs.regions import require_few
+from attr_perception.inputs.scaling import fit_to_image
 from attr_perception.inputs.settings import InputSettings
-from attr_perception.inputs.stamps import header_ns
 from attr_perception.objects import Image, Instance
+from attr_perception.stamps import header_ns
 from attr_perception.taxonomy import Taxonomy
 
 
-class Frame(NamedTuple):
+class DecodedFrame(NamedTuple):
+    """A pair as pixels and instances."""
+
     stamp_ns: int
     header: Any
     """The camera image's."""
@@ -31,22 +32,17 @@ class Intake:
         settings: InputSettings,
         image_topic: str,
         segmentation_topic: str,
-        on_drop: Callable[[Drop], None] = lambda drop: None,
+        drops: DropLog | None = None,
         taxonomy: Taxonomy | None = None,
     ) -> None:
         self.format = FORMATS[settings.segmentation_format](settings.names_by_number())
         self.format.taxonomy = taxonomy
         self._camera = settings.camera()
-        self.drops: Counter[str] = Counter()
-        self._settings, self._on_drop = settings, on_drop
+        self.drops = drops or DropLog()
+        self._settings = settings
         self._topics = {IMAGE: image_topic, SEGMENTATION: segmentation_topic}
-        self._pairer = Pairer(
-            settings.pairing_tolerance_s,
-            settings.segmentation_offset_s,
-            settings.pairing_queue,
-            (image_topic, segmentation_topic),
-            self.drop,
-        )
+        timing = (settings.pairing_tolerance_s, settings.segmentation_offset_s, settings.pairing_queue)
+        self._pairer = Pairer(*timing, (image_topic, segmentation_topic), self.drops.add)
         self._awaiting_labels: list[Any] = []
         self._last_fault: str | None = None
 
@@ -64,7 +60,7 @@ class Intake:
         try:
             self.format.add_labels(message)
         except InputError as error:
-            self.drop(Drop("bad labels", 0, str(error)))
+            self.drops.add(Drop("bad labels", 0, str(error)))
         return self._release()
 
     def on_idle(self) -> list[Pair]:
@@ -75,7 +71,7 @@ class Intake:
         """At the end of a recording: the last pairs."""
         return self._release() + self._pairer.finish()
 
-    def decode(self, pair: Pair) -> Frame | None:
+    def decode(self, pair: Pair) -> DecodedFrame | None:
         """None if the pair cannot be used; it is then dropped with its cause."""
         stamp_ns, part = header_ns(pair.image), IMAGE
         try:
@@ -87,14 +83,10 @@ class Intake:
             instances = fit_to_image(segmentation, (rgb.shape[1], rgb.shape[0]), fit, size)
         except InputError as error:
             self._last_fault = f"{self._topics[part]}: {error}"
-            self.drop(Drop(f"bad {part}", stamp_ns, self._last_fault))
+            self.drops.add(Drop(f"bad {part}", stamp_ns, self._last_fault))
             return None
         self._last_fault = None
-        return Frame(stamp_ns, pair.image.header, rgb, instances)
-
-    def drop(self, drop: Drop) -> None:
-        self.drops[drop.cause] += 1
-        self._on_drop(drop)
+        return DecodedFrame(stamp_ns, pair.image.header, rgb, instances)
 
     def diagnosis(self, within_s: float = 1.0) -> str | None:
         """Why no frame is coming out; None if a pair formed in the last `within_s` seconds and none is failing."""

@@ -9,10 +9,9 @@ from itertools import count, pairwise
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from attr_perception.inputs.stamps import NS, header_ns
-from attr_perception.timeline import Step, Timeline
+from attr_perception.inputs.drops import IMAGE, SEGMENTATION, Drop
+from attr_perception.stamps import NS, Step, Timeline, header_ns
 
-IMAGE, SEGMENTATION = "image", "segmentation"
 MAX_WAIT_S, MAX_WAITING_BYTES, LEAST_QUEUE, MAX_QUEUE = 2, 512 << 20, 20, 1000
 _SHORTEST_PERIOD_NS = 10_000_000
 # After this many in a row, it is the clock that has stepped.
@@ -21,15 +20,10 @@ _DOUBT_S = 0.3
 
 
 class Pair(NamedTuple):
+    """The two messages of one frame."""
+
     image: Any
     segmentation: Any
-
-
-class Drop(NamedTuple):
-    cause: str
-    """One of a few fixed phrases, to count by."""
-    stamp_ns: int
-    detail: str = ""
 
 
 class _Waiting(NamedTuple):

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from attr_perception.errors import InputError
-from attr_perception.objects import Instance, Mask
-from attr_perception.validation import MAX_OBJECTS
+from attr_perception.objects import MAX_OBJECTS, Instance, Mask
 
 PixelBox = tuple[int, int, int, int]
 MAX_MASK_FRAMES = 64

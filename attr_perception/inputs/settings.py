@@ -1,55 +1,53 @@
 """How messages are read. The node's parameters and the commands' flags are made from this one list."""
 
 import re
-from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import model_validator
 
 from attr_perception.errors import InputError
 from attr_perception.inputs.camera import CHANNEL_ORDERS, Camera
-from attr_perception.inputs.fitting import FITS, NEEDS_SIZE
 from attr_perception.inputs.formats import FORMATS
 from attr_perception.inputs.pairing import MAX_QUEUE, MAX_WAIT_S
-from attr_perception.settings import check_fields, setting
-from attr_perception.taxonomy import find_name
+from attr_perception.inputs.scaling import FITS, NEEDS_SIZE
+from attr_perception.schema import Section, choice, setting
 
 
-@dataclass(frozen=True)
-class InputSettings:
-    """Fields follow the convention of attr_perception.settings.Settings."""
+class InputSettings(Section):
+    """What the camera and the segmenter publish."""
 
-    segmentation_format: str = setting("cityscapes", f"what the segmenter publishes: {', '.join(FORMATS)}")
+    segmentation_format: Annotated[str, choice(FORMATS)] = setting(
+        "cityscapes", f"what the segmenter publishes: {', '.join(FORMATS)}"
+    )
     class_names: str = setting(
         "", "names for the segmenter's class numbers, in place of the format's own: '1=car, 2=person', or a list from 0"
     )
-    segmentation_fit: str = setting(FITS[0], f"how a segmentation of another size lies on the image: {', '.join(FITS)}")
+    segmentation_fit: Annotated[str, choice(FITS)] = setting(
+        FITS[0], f"how a segmentation of another size lies on the image: {', '.join(FITS)}"
+    )
     segmentation_size: str = setting(
         "", "the picture that detections refer to, such as 640x640, if their message does not say; empty: the camera's"
     )
-    pairing_tolerance_s: float = setting(0.01, "the most by which the two stamps of a pair may differ", (0.0, 1.0))
+    pairing_tolerance_s: float = setting(0.01, "the most by which the two stamps of a pair may differ", 0, 1)
     segmentation_offset_s: float = setting(
-        0.0, "by how much the segmentation's stamps are later than those of their images", (-4e9, 4e9)
+        0.0, "by how much a segmentation's stamp is later than its image's", -4e9, 4e9
     )
     pairing_queue: int = setting(
-        0, f"how many messages of a topic may wait for their partner; 0: those of {MAX_WAIT_S} s", (0, MAX_QUEUE)
+        0, f"how many messages of a topic may wait for their partner; 0: those of {MAX_WAIT_S} s", 0, MAX_QUEUE
     )
-    channel_order: str = setting("auto", "rgb or bgr, for a camera whose encoding does not say (8UC3) or is wrong")
-    bit_depth: int = setting(0, "the bits that a 16-bit camera fills, from 8 to 16; 0 finds out", (0, 16))
+    channel_order: Annotated[str, choice(CHANNEL_ORDERS)] = setting(
+        "auto", "rgb or bgr, for a camera whose encoding does not say (8UC3) or is wrong"
+    )
+    bit_depth: int = setting(0, "the bits that a 16-bit camera fills, from 8 to 16; 0 finds out", 0, 16)
 
-    def __post_init__(self) -> None:
-        check_fields(self)
-        for name, choices in (
-            ("segmentation_format", tuple(FORMATS)),
-            ("segmentation_fit", FITS),
-            ("channel_order", CHANNEL_ORDERS),
-        ):
-            choice = find_name(getattr(self, name), choices)
-            if choice is None:
-                raise InputError(f"{name}: '{getattr(self, name)}' is not one of {', '.join(choices)}")
-            object.__setattr__(self, name, choice)
+    @model_validator(mode="after")
+    def _can_work(self) -> "InputSettings":
         if 0 < self.bit_depth < 8:
             raise InputError(f"bit_depth: {self.bit_depth} is neither 0 nor from 8 to 16")
         reader = FORMATS[self.segmentation_format](self.names_by_number())
         if not (self.size() or reader.states_size or self.segmentation_fit == FITS[0]):
             raise InputError(f"{self.segmentation_format}: {NEEDS_SIZE}")
+        return self
 
     def camera(self) -> Camera:
         return Camera(self.channel_order, self.bit_depth)

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
-from safetensors.torch import load_file
+from safetensors.torch import load
 from torch import Tensor
 
-from attr_perception.backends.model import WEIGHTS, Model
 from attr_perception.errors import InputError
+from attr_perception.model.folder import WEIGHTS, Model
 from attr_perception.networks import glidenet, vadn
-from attr_perception.taxonomy import Taxonomy, fold
+from attr_perception.schema import fold, parse
+from attr_perception.taxonomy import Taxonomy
 
 Network = glidenet.GlideNet | vadn.Vadn
 _NETWORKS: dict[str, tuple[Any, Mapping[str, Any]]] = {
@@ -34,12 +34,7 @@ def configure(description: Mapping[str, Any]) -> glidenet.GlideNetConfig | vadn.
         if isinstance(value, Mapping) and isinstance(fields.get(key), Mapping):
             value = {**fields[key], **value}
         fields[key] = None if value in ("none", "null") else value
-    try:
-        config: Any = TypeAdapter(type(presets[preset])).validate_python(fields, extra="forbid")
-    except ValidationError as error:
-        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-        raise InputError(f"network: {'; '.join(faults)}") from error
-    return config  # type: ignore[no-any-return]
+    return parse(type(presets[preset]), fields, "network", extra="forbid")  # type: ignore[no-any-return]
 
 
 def build_network(description: Mapping[str, Any], taxonomy: Taxonomy, pretrained: bool) -> Network:
@@ -57,7 +52,7 @@ def describe(network: Network) -> dict[str, Any]:
     return {"name": name, **asdict(network.config)}
 
 
-def read_batch(network: Network, batch: Mapping[str, Tensor]) -> Tensor:
+def infer_batch(network: Network, batch: Mapping[str, Tensor]) -> Tensor:
     """Logits for objects that each come with a scene of their own, as in training."""
     scene = network.scene(batch["image"], batch["boxes"])
     return network.objects(batch["crops"], batch["masks"], batch["geometry"], batch["category"], **scene)
@@ -65,5 +60,5 @@ def read_batch(network: Network, batch: Mapping[str, Tensor]) -> Tensor:
 
 def load_network(model: Model) -> Network:
     network = build_network(model.network, model.taxonomy, pretrained=False)
-    network.load_state_dict(load_file(model.folder / WEIGHTS))
+    network.load_state_dict(load(model.read(WEIGHTS)))
     return network.eval()

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from attr_perception.crops import GEOMETRY_SIZE, Preprocessing
+from attr_perception.model.crops import GEOMETRY_SIZE, Preprocessing
 from attr_perception.networks.gating import GatedPooling, ObjectDescriptor, create_gate
 from attr_perception.networks.informed import InformedBackbone
 from attr_perception.networks.layers import CategoryLinear, Normalise, conv_block, create_backbone, one_hot
@@ -16,6 +16,8 @@ from attr_perception.taxonomy import Taxonomy
 
 @dataclass(frozen=True)
 class ExtractorConfig:
+    """One extractor's backbone and levels."""
+
     backbone: str = "resnet50.a1_in1k"
     levels: tuple[int, int, int] = (2, 3, 4)
     width: int = 256
@@ -99,6 +101,8 @@ class Extractor(nn.Module):
 
 
 class GlideNet(nn.Module):
+    """Global, local and intrinsic features of an object, gated by its category and mask."""
+
     def __init__(self, config: GlideNetConfig, taxonomy: Taxonomy, pretrained: bool) -> None:
         super().__init__()
         self.config = config

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from attr_perception.crops import Preprocessing
+from attr_perception.model.crops import Preprocessing
 from attr_perception.networks.layers import CategoryLinear, Normalise, create_backbone, one_hot
 from attr_perception.networks.sequence import SequenceDecoder
 from attr_perception.taxonomy import Taxonomy
@@ -64,6 +64,8 @@ PRESETS = {
 
 
 class Vadn(nn.Module):
+    """A network that names an object's attributes one after another."""
+
     def __init__(self, config: VadnConfig, taxonomy: Taxonomy, pretrained: bool) -> None:
         super().__init__()
         self.config = config

@@ -1,1 +1,1 @@
-"""Bags in; results, scores and a report out."""
+"""Runs over a bag, and their results and report."""

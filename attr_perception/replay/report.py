@@ -1,16 +1,15 @@
 """report.json, report.html and the lines for the terminal."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
-from attr_perception.inputs.results import ONE_OF
-from attr_perception.inputs.stamps import NS
-from attr_perception.objects import UNKNOWN
-from attr_perception.replay.outputs import PAGE, REPORT
-from attr_perception.replay.pictures import Pictures
+from attr_perception.files import write_json
+from attr_perception.objects import ONE_OF, UNKNOWN
+from attr_perception.replay.gallery import Gallery
+from attr_perception.replay.results import PAGE, REPORT
+from attr_perception.stamps import NS
 
 _PAINTS = {
     UNKNOWN: "#eceff1",
@@ -26,10 +25,10 @@ _PAINTS = {
 _OTHER_PAINTS = ("#a5d8f3", "#d3b8f0", "#ffcf9e", "#9fe3d6", "#f7b6d8", "#b9c2fa", "#d9dfa0", "#c9b8ad")
 
 
-def write_report(folder: Path, report: dict[str, Any], pictures: Pictures) -> None:
+def write_report(folder: Path, report: dict[str, Any], pictures: Gallery) -> None:
     mistakes = pictures.mistakes()
     listed = [{name: value for name, value in mistake.items() if name != "jpeg"} for mistake in mistakes]
-    (folder / REPORT).write_text(json.dumps(report | {"worst_mistakes": listed}, indent=1) + "\n", encoding="utf-8")
+    write_json(folder / REPORT, report | {"worst_mistakes": listed})
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )

@@ -2,11 +2,12 @@
 
 import argparse
 import math
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from attr_perception.errors import InputError
-from attr_perception.taxonomy import fold
+from attr_perception.schema import fold
 
 
 class _Figure(NamedTuple):
@@ -29,6 +30,8 @@ _FIGURES = {
 
 
 class Threshold(NamedTuple):
+    """A limit on one figure; `attribute` is empty for the figure over all."""
+
     flag: str
     attribute: str
     limit: float
@@ -42,13 +45,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument(f"--{flag}", type=partial(_parse, flag), help=figure.description, **options)
 
 
-def require_measurable(thresholds: list[Threshold], has_truth: bool) -> None:
+def require_measurable(thresholds: Sequence[Threshold], has_truth: bool) -> None:
     for threshold in thresholds:
         if _FIGURES[threshold.flag].path[0] == "truth" and not has_truth:
             raise InputError(f"--{threshold.flag} needs ground truth, and the bag has none; see --truth-topic")
 
 
-def check(thresholds: list[Threshold], report: dict[str, Any]) -> list[dict[str, Any]]:
+def check(thresholds: Sequence[Threshold], report: dict[str, Any]) -> list[dict[str, Any]]:
     """A figure that could not be measured misses its threshold."""
     checks = []
     for flag, attribute, limit in thresholds:

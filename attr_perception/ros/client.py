@@ -18,15 +18,17 @@ from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import Image
 
 from attr_perception.inputs.images import IMAGE_TYPE
-from attr_perception.inputs.results import ATTRIBUTES_TYPE
-from attr_perception.inputs.stamps import NS
+from attr_perception.outputs.messages import ATTRIBUTES_TYPE
 from attr_perception.ros import topics
 from attr_perception.ros.process import prepare_for_large_images
+from attr_perception.stamps import NS
 
 _MOST_LATE_S = 0.025
 
 
 class Message(NamedTuple):
+    """A serialised message on a topic."""
+
     topic: str
     type: str
     time_s: float

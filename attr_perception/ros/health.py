@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from attr_perception.frame_statistics import FrameStatistics
-from attr_perception.inputs.pairing import Drop
+from attr_perception.inputs.drops import Drop
+from attr_perception.pipeline.statistics import FrameStatistics
 
 REPORT_EVERY_S = 0.5
 SILENCE_S = 1.2
@@ -22,6 +22,8 @@ _HARMLESS_DROP = "image with no segmentation"
 
 
 class Level(IntEnum):
+    """As in DiagnosticStatus."""
+
     OK = 0
     WARN = 1
     ERROR = 2
@@ -34,10 +36,11 @@ class _Answer(NamedTuple):
 
 
 class Health:
+    """Recent answers, drops and failures."""
+
     def __init__(self, rate_hz: float) -> None:
         self._period_s = 1 / rate_hz
         self.answered = 0
-        self.drops: Counter[str] = Counter()
         self._answers: deque[_Answer] = deque(maxlen=2000)
         self._started_at = self._answered_at = time.monotonic()
         self._dropped_at, self._last_drop = -np.inf, ""
@@ -56,11 +59,10 @@ class Health:
         self._failures += 1
         self._last_failure = cause
 
-    def record_drop(self, drop: Drop, count: int = 1) -> bool:
+    def record_drop(self, drop: Drop) -> bool:
         """True if the user should hear of it."""
-        self.drops[drop.cause] += count
         if drop.cause != _HARMLESS_DROP:
-            self._dropped_at, self._last_drop = time.monotonic(), describe(drop)
+            self._dropped_at, self._last_drop = time.monotonic(), str(drop)
         return drop.cause != _HARMLESS_DROP
 
     def verdict(self, input_problem: str | None) -> tuple[Level, str]:
@@ -98,7 +100,7 @@ class Health:
             return f"no object has a category: {', '.join(sorted(labels)[:5]):.200}; see class_names"
         return None
 
-    def figures(self) -> dict[str, str]:
+    def figures(self, drops: Counter[str]) -> dict[str, str]:
         """Rate, latency and shares are of the last WINDOW_S seconds; counts are since activation."""
         now = time.monotonic()
         recent = [answer for answer in self._answers if now - answer.at < WINDOW_S]
@@ -112,9 +114,5 @@ class Health:
                 "objects_per_frame": f"{objects / len(recent):.1f}",
                 "stale_share": f"{sum(answer.statistics.stale for answer in recent) / max(objects, 1):.3f}",
             }
-        figures |= {"answered": str(self.answered), "dropped": str(self.drops.total())}
-        return figures | {f"dropped: {cause}": str(count) for cause, count in sorted(self.drops.items())}
-
-
-def describe(drop: Drop) -> str:
-    return f"{drop.cause} ({drop.detail})" if drop.detail else drop.cause
+        figures |= {"answered": str(self.answered), "dropped": str(drops.total())}
+        return figures | {f"dropped: {cause}": str(count) for cause, count in sorted(drops.items())}

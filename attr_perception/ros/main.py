@@ -37,16 +37,16 @@ def _run(model: str, stop: threading.Event) -> int:
     from rclpy.signals import SignalHandlerOptions
 
     from attr_perception.errors import InputError
-    from attr_perception.ros import settings
+    from attr_perception.ros import parameters
     from attr_perception.ros.node import AttributesNode
     from attr_perception.ros.process import prepare_for_large_images
 
     prepare_for_large_images()
     try:
-        files = settings.parameter_files(sys.argv)
+        files = parameters.parameter_files(sys.argv)
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         node = AttributesNode(model, stop)
-        settings.require_addressed(files, node.get_fully_qualified_name())
+        parameters.require_addressed(files, node.get_fully_qualified_name())
     except (InputError, RuntimeError) as error:
         print(f"{model}_node cannot start: {error}", file=sys.stderr)
         rclpy.try_shutdown()

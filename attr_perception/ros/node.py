@@ -1,10 +1,9 @@
-"""The lifecycle node: loads the model, runs a Stream while active, and reports on /diagnostics in every state."""
+"""The lifecycle node: loads the model, runs a FrameLoop while active, and reports on /diagnostics in every state."""
 
 import re
 import threading
 import time
 from concurrent.futures import Future, wait
-from dataclasses import asdict
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -14,15 +13,15 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from sensor_msgs.msg import Image
 
 from attr_perception.errors import InputError
+from attr_perception.inputs.drops import Drop
 from attr_perception.inputs.formats import FORMATS
-from attr_perception.inputs.pairing import Drop
 from attr_perception.msg import ObjectAttributesArray
 from attr_perception.pipeline import Pipeline
 from attr_perception.ros import topics
 from attr_perception.ros.declaration import declare, values_of
+from attr_perception.ros.frame_loop import FrameLoop, log_traceback
 from attr_perception.ros.health import REPORT_EVERY_S, Level
-from attr_perception.ros.settings import FIELDS, Parameters, parse
-from attr_perception.ros.stream import Stream, log_traceback
+from attr_perception.ros.parameters import FIELDS, Parameters, parse_parameters
 
 _FOLLOW_EVERY_S, _REPEAT_LOG_S = 0.1, 30.0
 _UNCONFIGURED = (Level.WARN, "not publishing: the node is unconfigured")
@@ -30,14 +29,14 @@ _INACTIVE = (Level.WARN, "not publishing: the node is inactive")
 
 
 class AttributesNode(LifecycleNode):
-    """`model` is the default of that parameter. Setting `stop` abandons a model that is still loading."""
+    """The node. `model` is the default of that parameter; setting `stop` abandons a model that is still loading."""
 
     def __init__(self, model: str, stop: threading.Event) -> None:
         super().__init__(f"{model}_node", automatically_declare_parameters_from_overrides=True)
         declare(self, {"model": model})
         self._stop = stop
         self._pipeline: Pipeline | None = None
-        self._stream: Stream | None = None
+        self._loop: FrameLoop | None = None
         self._idle_verdict = _UNCONFIGURED
         self._logged, self._logged_at = "", 0.0
         self._results = self.create_publisher(ObjectAttributesArray, topics.ATTRIBUTES, 10)
@@ -51,7 +50,7 @@ class AttributesNode(LifecycleNode):
 
     @property
     def settings(self) -> Parameters:
-        return parse(values_of(self))
+        return parse_parameters(values_of(self))
 
     def on_configure(self, state: Any) -> TransitionCallbackReturn:
         self._idle_verdict = (Level.WARN, "not publishing: loading the model")
@@ -74,13 +73,13 @@ class AttributesNode(LifecycleNode):
     def on_activate(self, state: Any) -> TransitionCallbackReturn:
         assert self._pipeline is not None
         self._pipeline.reset()
-        self._stream = Stream(self, self.settings, self._pipeline, self._results, self._pictures)
+        self._loop = FrameLoop(self, self.settings, self._pipeline, self._results, self._pictures)
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, state: Any) -> TransitionCallbackReturn:
-        if self._stream is not None:
-            self._stream.close()
-        self._stream = None
+        if self._loop is not None:
+            self._loop.close()
+        self._loop = None
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, state: Any) -> TransitionCallbackReturn:
@@ -92,8 +91,8 @@ class AttributesNode(LifecycleNode):
     def survive(self, error: Exception) -> None:
         """For what escapes the executor, such as a message that cannot be deserialised."""
         log_traceback(self, error)
-        if self._stream is not None:
-            self._stream.drop(Drop("unexpected error", 0, str(error)))
+        if self._loop is not None:
+            self._loop.drops.add(Drop("unexpected error", 0, str(error)))
 
     def _load(self, loading: "Future[Pipeline]") -> None:
         def on_status(text: str) -> None:
@@ -102,7 +101,7 @@ class AttributesNode(LifecycleNode):
         try:
             settings = self.settings
             topics.message_class(FORMATS[settings.inputs.segmentation_format].message_type)
-            loading.set_result(Pipeline(on_status=on_status, **asdict(settings.pipeline)))
+            loading.set_result(Pipeline(on_status=on_status, **settings.pipeline.model_dump()))
         except Exception as error:
             loading.set_exception(error)
 
@@ -111,22 +110,22 @@ class AttributesNode(LifecycleNode):
         try:
             if ours and self._pipeline is not None:
                 raise InputError("parameters are read at configure: deactivate and clean up the node first")
-            parse(values_of(self) | ours)
+            parse_parameters(values_of(self) | ours)
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
 
     def _on_timer(self) -> None:
-        if self._stream is not None:
-            self._stream.on_timer()
+        if self._loop is not None:
+            self._loop.on_timer()
 
     def _report(self) -> None:
-        stream = self._stream
-        level, text = stream.health.verdict(stream.input_problem()) if stream else self._idle_verdict
+        loop = self._loop
+        level, text = loop.health.verdict(loop.input_problem()) if loop else self._idle_verdict
         figures = {
             "model": self.get_parameter("model").value,
             "backend": self._pipeline.backend.name if self._pipeline else "",
-            **(stream.figures() if stream else {}),
+            **(loop.figures() if loop else {}),
         }
         name = self.get_fully_qualified_name()
         status = DiagnosticStatus(level=bytes([level]), name=name.lstrip("/"), message=text, hardware_id=name)
@@ -134,7 +133,7 @@ class AttributesNode(LifecycleNode):
         report = DiagnosticArray(status=[status])
         report.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(report)
-        # A stream logs its own drops.
+        # The loop logs its own drops.
         if not text.startswith("dropping"):
             self._log(level, text)
 

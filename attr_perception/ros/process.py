@@ -5,7 +5,9 @@ import os
 import shutil
 from pathlib import Path
 
-DDS_PROFILE = Path(__file__).parent.parent / "config" / "large_images.xml"
+from attr_perception.taxonomy import CONFIG
+
+DDS_PROFILE = CONFIG / "large_images.xml"
 _PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 # The profile takes 64 MB for each process, which is all that a container has by default.
 _LEAST_SHARED_MEMORY = 256 << 20

@@ -58,6 +58,8 @@ def node_process(
 
 @dataclass(frozen=True)
 class Measurement:
+    """What came back from one stream of frames."""
+
     sent: int
     answered: int
     sent_hz: float
@@ -76,6 +78,8 @@ class Measurement:
 
 
 class Trial:
+    """A running node and its client."""
+
     def __init__(self, process: "subprocess.Popen[bytes]", client: Client) -> None:
         self.process, self.client = process, client
 

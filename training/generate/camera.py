@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from attr_perception.datasets.records import Record
 from attr_perception.objects import Box, Image, Mask
-from attr_perception.records import Record, read_image
-from attr_perception.taxonomy import fold
+from attr_perception.pictures import read_image
+from attr_perception.schema import fold
 from attr_perception.training.generate.canvas import Drawing
 from attr_perception.training.generate.dice import Dice, Pixels
 
@@ -21,6 +22,8 @@ GROUNDS = ((50, 95, 35), (110, 160, 60), (40, 130, 90), (150, 90, 60), (120, 120
 
 @dataclass
 class Sample:
+    """A generated picture of one object, with its labels."""
+
     label: str
     rgb: Image
     box: Box
@@ -30,6 +33,8 @@ class Sample:
 
 
 class Backgrounds:
+    """Patches of real frames, or painted ones."""
+
     def __init__(self, records: Sequence[Record], dice: Dice) -> None:
         paths = list(dict.fromkeys(record.image for record in records))
         frames = {path: read_image(path) for path in dice.sample(paths, min(len(paths), MAX_FRAMES))}

@@ -85,6 +85,8 @@ class Canvas:
 
 @dataclass
 class Drawing:
+    """An object's surface, its glow and its labels."""
+
     surface: Canvas
     glow: Canvas | None = None
     """Linear light that it gives off."""

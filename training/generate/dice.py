@@ -14,6 +14,8 @@ Pixels = NDArray[Any]
 
 
 class Dice(random.Random):
+    """Seeded random choices."""
+
     def __init__(self, seed: str) -> None:
         super().__init__(seed)
         self.arrays = np.random.default_rng(self.getrandbits(64))

@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 
+from attr_perception.datasets.records import Record
 from attr_perception.objects import Image
-from attr_perception.records import Record, read_image
+from attr_perception.pictures import read_image
 from attr_perception.training.generate.camera import LIGHT, Sample
 from attr_perception.training.generate.dice import Dice, Pixels
 

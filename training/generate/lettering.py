@@ -44,6 +44,8 @@ _STROKES: dict[str, list[Path2d]] = {
 
 
 class Lettering:
+    """Fonts for signs."""
+
     def __init__(self, folders: Sequence[Path]) -> None:
         self._fonts = [BUILT_IN]
         for folder in folders:

@@ -10,6 +10,8 @@ WORDS = ("EXIT", "ONLY", "AHEAD", "Main", "Zentrum", "NORTH", "ZONE", "BUS", "LA
 
 
 class OtherFaces(Faces):
+    """Signs that are of none of the named types."""
+
     def _other(self) -> None:
         styles = {
             self._dimension: 4,

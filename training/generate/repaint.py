@@ -6,9 +6,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from attr_perception.datasets.records import Record
 from attr_perception.errors import InputError
 from attr_perception.objects import Image, Mask
-from attr_perception.records import Record, read_image
+from attr_perception.pictures import read_image
 from attr_perception.training.generate.camera import SURROUNDINGS, Sample
 from attr_perception.training.generate.dice import Dice
 
@@ -29,6 +30,8 @@ SHARES = {"red": 1.2, "blue": 2.2, "green": 1.5, "yellow": 1.3, "brown": 1, "whi
 
 
 class Repainter:
+    """Gives real vehicles new colours."""
+
     def __init__(self, records: Sequence[Record], source: Path) -> None:
         usable = [
             record

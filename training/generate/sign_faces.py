@@ -12,6 +12,8 @@ ODD_SPEEDS = ("5", "15", "25", "25", "35", "35", "45", "45", "55", "55", "65", "
 
 
 class Faces:
+    """The fronts of signs of each type."""
+
     def __init__(self, speeds: Sequence[str], lettering: Lettering, dice: Dice) -> None:
         self.speeds, self.lettering, self.dice = speeds, lettering, dice
         self.canvas = Canvas()

@@ -38,6 +38,8 @@ _LAST_TAG = 63
 
 
 class Carla(SegmentationFormat):
+    """CARLA's instance camera, in either numbering of its tags."""
+
     def __init__(self, class_names: Mapping[int, str]) -> None:
         super().__init__(class_names)
         self._tags = TAGS

@@ -17,13 +17,15 @@ from attr_perception.inputs.formats.interface import (
     single_channel_ids,
 )
 from attr_perception.objects import Instance
-from attr_perception.taxonomy import fold
+from attr_perception.schema import fold
 
 CLASS_STEP = 1000
 _SYNONYMS = {"pedestrian": 24, "other_person": 24, "van": 26, "other_vehicle": 26, "motor": 32, "bike": 33}
 
 
 class Cityscapes(SegmentationFormat):
+    """Class x 1000 + instance."""
+
     CLASSES: ClassVar[Mapping[int, str]] = {
         19: "traffic light",
         20: "traffic sign",

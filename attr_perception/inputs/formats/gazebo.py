@@ -9,6 +9,8 @@ from attr_perception.inputs.formats.interface import SEMANTIC, Segmentation, Seg
 
 
 class Gazebo(SegmentationFormat):
+    """Gazebo's panoptic camera."""
+
     def __init__(self, class_names: Mapping[int, str]) -> None:
         if not class_names:
             raise InputError("segmentation_format gazebo needs class_names for your world's labels, such as '1=car'")

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import cv2
@@ -11,20 +11,25 @@ from numpy.typing import NDArray
 
 from attr_perception.errors import InputError
 from attr_perception.inputs.images import IMAGE_TYPE, decode_ids, is_compressed
-from attr_perception.objects import Box, Instance, turned_box
-from attr_perception.taxonomy import Taxonomy, fold
+from attr_perception.objects import Instance, turned_box
+from attr_perception.schema import fold
+from attr_perception.taxonomy import Taxonomy
 
 SEMANTIC = "a semantic mask where instances were expected"
 _TO_RGBA = {"rgb8": cv2.COLOR_RGB2RGBA, "bgr8": cv2.COLOR_BGR2RGBA, "bgra8": cv2.COLOR_BGRA2RGBA, "rgba8": None}
 
 
 class Segmentation(NamedTuple):
+    """The objects of one message."""
+
     instances: list[Instance]
     size: tuple[int, int] | None
     """The width and height that the boxes refer to. None: the camera image's."""
 
 
 class SegmentationFormat(ABC):
+    """Turns one segmenter's messages into instances."""
+
     message_type: ClassVar[str] = IMAGE_TYPE
     labels_type: ClassVar[str | None] = None
     """The type of a second topic that names the ids, if the format has one."""
@@ -74,21 +79,14 @@ def colour_ids(message: Any, channels: int) -> NDArray[np.uint32]:
     return packed
 
 
-def centred_box(x: float, y: float, width: float, height: float, angle: float) -> Box:
-    """The upright box around a turned one."""
-    if not all(map(math.isfinite, (x, y, width, height, angle))) or width < 0 or height < 0:
+def detected(name: str, class_names: Mapping[int, str], box: Sequence[float], track: str, position: int) -> Instance:
+    """`box` is the centre, the size and the angle. The id is `track` if a number, or else the place in the message."""
+    x, y, width, height, angle = box
+    if name.strip().isdecimal():
+        if not class_names:
+            raise InputError(f"a detection's class is the number {name}; set class_names, such as '0=person, 2=car'")
+        name = class_names.get(int(name[:20]), f"class {name}")
+    if not all(map(math.isfinite, box)) or width < 0 or height < 0:
         raise InputError(f"a detection has the box centre ({x}, {y}) and size {width} x {height}")
-    return turned_box(x, y, width, height, angle)
-
-
-def detection_label(name: str, class_names: Mapping[int, str]) -> str:
-    if not name.strip().isdecimal():
-        return name
-    if not class_names:
-        raise InputError(f"a detection's class is the number {name}; set class_names, such as '0=person, 2=car'")
-    return class_names.get(int(name[:20]), f"class {name}")
-
-
-def detection_id(text: str, position: int) -> int:
-    """A detection's own id if it is a number, or else its place in the message."""
-    return int(text) if text.isdecimal() and len(text) <= 18 else position
+    number = int(track) if track.isdecimal() and len(track) <= 18 else position
+    return Instance(name, turned_box(x, y, width, height, angle), instance_id=number, segmenter_track_id=track or None)

@@ -12,15 +12,18 @@ from numpy.typing import NDArray
 from attr_perception.errors import InputError
 from attr_perception.inputs import regions
 from attr_perception.inputs.formats.interface import Segmentation, SegmentationFormat, single_channel_ids
-from attr_perception.inputs.stamps import NS, header_ns
 from attr_perception.objects import Instance
-from attr_perception.taxonomy import fold, street_taxonomy
+from attr_perception.schema import fold
+from attr_perception.stamps import NS, header_ns
+from attr_perception.taxonomy import street_taxonomy
 
 _SAME_FRAME_NS = 1_000_000
 _NO_OBJECT = ("background", "unlabelled", "unlabeled", "invalid")
 
 
 class IsaacSim(SegmentationFormat):
+    """Ids that a second topic names."""
+
     labels_type = "std_msgs/msg/String"
 
     def __init__(self, class_names: Mapping[int, str]) -> None:

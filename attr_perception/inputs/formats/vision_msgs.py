@@ -2,18 +2,14 @@
 
 from typing import Any
 
-from attr_perception.inputs.formats.interface import (
-    Segmentation,
-    SegmentationFormat,
-    centred_box,
-    detection_id,
-    detection_label,
-)
+from attr_perception.inputs.formats.interface import Segmentation, SegmentationFormat, detected
 from attr_perception.inputs.regions import require_few
 from attr_perception.objects import Instance
 
 
 class VisionMsgs(SegmentationFormat):
+    """Boxes with scored classes."""
+
     message_type = "vision_msgs/msg/Detection2DArray"
     states_size = False
 
@@ -28,9 +24,5 @@ class VisionMsgs(SegmentationFormat):
         name = "no class" if best is None else str(best.class_id if hasattr(best, "class_id") else best.id)
         box, track = detection.bbox, getattr(detection, "id", getattr(detection, "tracking_id", ""))
         centre = getattr(box.center, "position", box.center)
-        return Instance(
-            detection_label(name, self.class_names),
-            centred_box(centre.x, centre.y, box.size_x, box.size_y, box.center.theta),
-            instance_id=detection_id(track, position),
-            segmenter_track_id=track or None,
-        )
+        extent = (centre.x, centre.y, box.size_x, box.size_y, box.center.theta)
+        return detected(name, self.class_names, extent, track, position)

@@ -6,19 +6,15 @@ import cv2
 import numpy as np
 
 from attr_perception.errors import InputError
-from attr_perception.inputs.formats.interface import (
-    Segmentation,
-    SegmentationFormat,
-    centred_box,
-    detection_id,
-    detection_label,
-)
-from attr_perception.inputs.images import require_size
+from attr_perception.inputs.formats.interface import Segmentation, SegmentationFormat, detected
 from attr_perception.inputs.regions import require_few
 from attr_perception.objects import Instance
+from attr_perception.pictures import require_size
 
 
 class YoloMsgs(SegmentationFormat):
+    """Boxes with outlines."""
+
     message_type = "yolo_msgs/msg/DetectionArray"
 
     def read(self, message: Any) -> Segmentation:
@@ -27,12 +23,8 @@ class YoloMsgs(SegmentationFormat):
         for position, detection in enumerate(message.detections):
             centre, extent, outline = detection.bbox.center, detection.bbox.size, detection.mask
             name = self.class_names.get(detection.class_id) or detection.class_name or str(detection.class_id)
-            instance = Instance(
-                detection_label(name, self.class_names),
-                centred_box(centre.position.x, centre.position.y, extent.x, extent.y, centre.theta),
-                instance_id=detection_id(detection.id, position),
-                segmenter_track_id=detection.id or None,
-            )
+            box = (centre.position.x, centre.position.y, extent.x, extent.y, centre.theta)
+            instance = detected(name, self.class_names, box, detection.id, position)
             if len(outline.data) >= 3:
                 size = (outline.width, outline.height) if min(outline.width, outline.height) > 0 else size
                 _fill(instance, outline)

@@ -1,0 +1,187 @@
+"""Chooses a bag's topics, and the format of its segmentation, from their first messages."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from attr_perception.bags.reader import Bag
+from attr_perception.errors import InputError
+from attr_perception.inputs.formats import FORMATS
+from attr_perception.inputs.formats.kitti_mots import IGNORE_REGION
+from attr_perception.inputs.images import COMPRESSED_TYPE, IMAGE_TYPE, decode_ids
+from attr_perception.inputs.settings import InputSettings
+from attr_perception.outputs.messages import ATTRIBUTES_TYPE
+from attr_perception.schema import parse
+
+_SAMPLES = 3
+_MOST_CLASSES = 64
+_IMAGE_TYPES = (IMAGE_TYPE, COMPRESSED_TYPE)
+_LABELS_TYPE = FORMATS["isaac_sim"].labels_type
+
+
+@dataclass(frozen=True)
+class Topics:
+    """A bag's topics by role. None: to be found, or not in the bag."""
+
+    image: str | None = None
+    segmentation: str | None = None
+    labels: str | None = None
+    truth: str | None = None
+    attributes: str | None = None
+
+
+def choose_topics(bag: Bag, given: Topics, keywords: dict[str, Any]) -> tuple[Topics, InputSettings]:
+    """The topics to run the pipeline on. `keywords` are the InputSettings that the user gave."""
+    survey = _Survey(bag, given, keywords)
+    labels = survey.pick("labels", survey.label_topics, required=False) if survey.may_be("isaac_sim") else None
+    fitting = {topic: name for topic in survey.samples if (name := survey.format_of(topic, labels))}
+    cameras = survey.cameras(but=[given.segmentation, *fitting]) or survey.cameras(but=[given.segmentation])
+    image = survey.pick("image", cameras)
+    # With nothing that fits, a mask of the wrong kind is taken, so that its frames say what is wrong with it.
+    candidates = [topic for topic in fitting if topic != image] or [
+        topic for topic in survey.samples if topic != image and survey.might_be_mask(topic)
+    ]
+    segmentation = survey.pick("segmentation", candidates)
+    if segmentation in fitting:
+        keywords = keywords | {"segmentation_format": fitting[segmentation]}
+    settings = parse(InputSettings, keywords)
+    expected = FORMATS[settings.segmentation_format]
+    if given.labels and not expected.labels_type:
+        raise InputError(f"--labels-topic does not apply to segmentation_format {settings.segmentation_format}")
+    survey.require_type(image, _IMAGE_TYPES)
+    survey.require_type(segmentation, _IMAGE_TYPES if expected.message_type == IMAGE_TYPE else (expected.message_type,))
+    return Topics(image, segmentation, labels if expected.labels_type else None, survey.truth()), settings
+
+
+def choose_recorded_topics(bag: Bag, given: Topics) -> Topics:
+    """The topics to score a recorded /attributes by. The camera only adds pictures."""
+    survey = _Survey(bag, given, {})
+    truth = survey.truth()
+    recorded = [topic for topic, kind in bag.topics.items() if kind == ATTRIBUTES_TYPE and topic != truth]
+    attributes = survey.pick("attributes", recorded)
+    cameras = survey.cameras(but=[topic for topic in survey.samples if survey.format_of(topic, None)])
+    image = survey.pick("image", cameras, required=False)
+    survey.require_type(attributes, (ATTRIBUTES_TYPE,))
+    survey.require_type(image, _IMAGE_TYPES)
+    return Topics(image=image, truth=truth, attributes=attributes)
+
+
+class _Survey:
+    def __init__(self, bag: Bag, given: Topics, keywords: dict[str, Any]) -> None:
+        self._bag, self._settings = bag, parse(InputSettings, keywords)
+        named = {role: topic for role, topic in vars(given).items() if topic}
+        self._given = replace(given, **{role: self._resolve(topic) for role, topic in named.items()})
+        self._format = self._settings.segmentation_format if "segmentation_format" in keywords else None
+        self._camera = self._settings.camera()
+        kinds = {*_IMAGE_TYPES, _LABELS_TYPE, *(each.message_type for each in FORMATS.values())}
+        self.samples = {topic: self._first(topic) for topic, kind in sorted(bag.topics.items()) if kind in kinds}
+        self.label_topics = [topic for topic in self.samples if self._names_ids(topic)]
+
+    def may_be(self, name: str) -> bool:
+        return self._format in (None, name)
+
+    def pick(self, role: str, candidates: list[str], required: bool = True) -> str | None:
+        if chosen := getattr(self._given, role):
+            return str(chosen)
+        if len(candidates) > 1:
+            raise InputError(f"several topics fit; choose with --{role}-topic: {', '.join(candidates)}")
+        if required and not candidates:
+            flags = f"--{role}-topic" + " and --segmentation-format" * (role == "segmentation")
+            raise InputError(f"found no {role} topic; name it with {flags}. {self._listing()}")
+        return next(iter(candidates), None)
+
+    def truth(self) -> str | None:
+        found = [topic for topic, kind in self._bag.topics.items() if kind == ATTRIBUTES_TYPE and "truth" in topic]
+        topic = self.pick("truth", found, required=False)
+        self.require_type(topic, (ATTRIBUTES_TYPE,))
+        return topic
+
+    def require_type(self, topic: str | None, kinds: tuple[str, ...]) -> None:
+        if topic and self._bag.topics[topic] not in kinds:
+            raise InputError(f"{topic} is {self._bag.topics[topic]}, and these settings need {' or '.join(kinds)}")
+
+    def cameras(self, but: list[str | None]) -> list[str]:
+        usable = [
+            topic
+            for topic, messages in self.samples.items()
+            if self._bag.topics[topic] in _IMAGE_TYPES and topic not in but and "debug_image" not in topic
+            if any(_succeeds(self._camera.decode, message) for message in messages)
+        ]
+        undecodable = [topic for topic in self.samples if self._bag.topics[topic] in _IMAGE_TYPES and topic not in but]
+        return [topic for topic in usable if not self._has_few_values(topic)] or usable or undecodable
+
+    def format_of(self, topic: str, labels: str | None) -> str | None:
+        names = ["isaac_sim"] * bool(labels) + ["cityscapes", "kitti_mots", "carla", "yolo_msgs", "vision_msgs"]
+        kind = IMAGE_TYPE if self._bag.topics[topic] in _IMAGE_TYPES else self._bag.topics[topic]
+        for name in [self._format] if self._format else names:
+            if FORMATS[name].message_type == kind and (kind != IMAGE_TYPE or self._reads_as(topic, name, labels)):
+                return name
+        return None
+
+    def might_be_mask(self, topic: str) -> bool:
+        if self._bag.topics[topic] not in _IMAGE_TYPES:
+            return False
+        return bool(self._format) or any(ids.ndim == 2 for ids in self._pixels(topic))
+
+    def _reads_as(self, topic: str, name: str, labels: str | None) -> bool:
+        pixels = self._pixels(topic)
+        # A black picture is an empty mask in every format.
+        if all(ids.itemsize == 1 and not (ids[..., :3] if ids.ndim == 3 else ids).any() for ids in pixels):
+            return False
+        if not self._format:
+            # Ids from 1000 and 2000 could be anyone's; only KITTI MOTS has the ignore region.
+            if name == "kitti_mots" and not any((ids == IGNORE_REGION).any() for ids in pixels):
+                return False
+            if name == "isaac_sim" and pixels[0].itemsize != 4:
+                return False
+        reader = FORMATS[name](self._settings.names_by_number())
+        for message in self.samples.get(labels or "", ()):
+            _succeeds(reader.add_labels, message)
+        with suppress(InputError):
+            counts = [len(reader.read(message).instances) for message in self.samples[topic]]
+            # A plain picture can pass for a colour id image with nothing in it.
+            return pixels[0].ndim == 2 or any(counts) or not any(map(_is_shaded, pixels))
+        return False
+
+    def _has_few_values(self, topic: str) -> bool:
+        return all(ids.ndim == 2 and not _is_shaded(ids) for ids in self._pixels(topic)[:1] or [np.empty(0)])
+
+    def _pixels(self, topic: str) -> list[np.ndarray]:
+        return [decode_ids(message)[0] for message in self.samples[topic] if _succeeds(decode_ids, message)]
+
+    def _names_ids(self, topic: str) -> bool:
+        reader = FORMATS["isaac_sim"]({})
+        messages = self.samples[topic] if self._bag.topics[topic] == _LABELS_TYPE else []
+        return any(_succeeds(reader.add_labels, message) for message in messages)
+
+    def _first(self, topic: str) -> list[Any]:
+        messages = []
+        for entry in islice(self._bag.messages([topic]), _SAMPLES):
+            with suppress(InputError):
+                messages.append(entry.deserialize())
+        return messages
+
+    def _resolve(self, topic: str) -> str:
+        for name in (topic, f"/{topic}"):
+            if name in self._bag.topics:
+                return name
+        raise InputError(f"the bag has no messages on {topic}. {self._listing()}")
+
+    def _listing(self) -> str:
+        lines = [f"{topic} ({kind})" for topic, kind in sorted(self._bag.topics.items())]
+        return "\n  ".join(["The bag has:", *lines, *self._bag.damage])
+
+
+def _is_shaded(pixels: np.ndarray) -> bool:
+    return len(np.unique(pixels[::4, ::4])) > _MOST_CLASSES
+
+
+def _succeeds(read: Any, message: Any) -> bool:
+    try:
+        read(message)
+    except InputError:
+        return False
+    return True

@@ -1,0 +1,89 @@
+"""The benchmarks by name. Each imports what it needs when it runs, since some need ROS or torch."""
+
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from attr_perception.backends.onnx_runtime import FP32_NAME, INT8_NAME, int8_problem
+from attr_perception.backends.selection import GPU_BACKENDS, gpu_problem
+from attr_perception.benchmark.accuracy import report_accuracy, report_light_changes
+from attr_perception.benchmark.gpu import report_gpu
+from attr_perception.benchmark.lights import report_lights
+from attr_perception.benchmark.measuring import describe_machine
+from attr_perception.benchmark.scenes import CROWDS, bdd_scenes, crowd_scene, kitti_root, kitti_scenes
+from attr_perception.benchmark.speed import report_speed
+from attr_perception.errors import InputError
+from attr_perception.model.folder import Model
+from attr_perception.pipeline.settings import Settings
+from attr_perception.schema import parse
+
+DEFAULT_PARTS = ("speed", "accuracy", "tracker")
+PARTS = (*DEFAULT_PARTS, "node", "soak", "replay", "lights", "matching", "ablations")
+_ON_KITTI = {
+    "tracker": "identities.report_trackers",
+    "replay": "replay.report_replay",
+    "matching": "matching.report_weights",
+}
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """What the parts run on. `settings` are the Pipeline's that the user gave."""
+
+    settings: dict[str, Any]
+    data: Path | None
+    frames: int | None
+    no_paper: bool
+    minutes: float
+    lights: Sequence[Path]
+    precision: str | None
+
+    def run(self, parts: Sequence[str]) -> bool:
+        """Whether all that can fail has passed."""
+        chosen = parse(Settings, self.settings)
+        print(f"{describe_machine()}; model {chosen.model}, threads {chosen.threads}", flush=True)
+        if not self.data:
+            print("\nWithout --data, all that needs real data is left out.")
+        # `auto` would take a GPU, and the peers run on the CPU.
+        on_cpu = {"backend": FP32_NAME if int8_problem(Model.load(chosen.model)) else INT8_NAME} | self.settings
+        with tempfile.TemporaryDirectory() as folder:
+            return False not in [self._run(part, on_cpu, Path(folder)) for part in parts]
+
+    def _run(self, part: str, on_cpu: dict[str, Any], folder: Path) -> bool | None:
+        data, frames = self.data, self.frames or 120
+        has_clips = data and part in ("speed", "accuracy")
+        clips = {"KITTI": kitti_scenes(data), "BDD100K": bdd_scenes(data)} if data and has_clips else {}
+        if part == "speed":
+            scenes = [*chain(*clips.values()), *(crowd_scene(count, frames) for count in CROWDS)]
+            report_speed(scenes, on_cpu, folder, not self.no_paper)
+        elif part == "accuracy":
+            for title in filter(clips.get, clips):
+                report_accuracy(title, clips[title], on_cpu)
+            report_light_changes(crowd_scene(50, frames), on_cpu)
+        elif part == "gpu":
+            if problem := gpu_problem():
+                raise InputError(f"--gpu: {problem}")
+            subprocess.run(["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"], check=False)
+            backends = [self.settings["backend"]] if "backend" in self.settings else GPU_BACKENDS
+            return report_gpu(backends, frames, self.settings, folder, not self.no_paper)
+        elif part == "node":
+            _load("node.report_node")(data and kitti_root(data), self.frames or 600, self.settings)
+        elif part == "soak":
+            return bool(_load("soak.report_soak")(self.minutes, self.settings))
+        elif part == "lights":
+            for path in self.lights or ([data / "street" / "lights" / "val.json"] if data else []):
+                report_lights(path, self.settings)
+        elif part == "ablations" and data:
+            _load("ablations.report_ablations")(data / "street", folder, self.precision)
+        elif data:
+            _load(_ON_KITTI[part])(kitti_root(data))
+        return None
+
+
+def _load(name: str) -> Any:
+    return resolve_name(f"attr_perception.benchmark.{name}")

@@ -1,0 +1,55 @@
+"""`attr-perception train`."""
+
+import argparse
+import logging
+import warnings
+from pathlib import Path
+
+from attr_perception.errors import InputError
+from attr_perception.taxonomy import Taxonomy
+from attr_perception.training.check import check_dataset, check_learning
+from attr_perception.training.readers import flag_taxonomy
+from attr_perception.training.recipe import Recipe
+from attr_perception.training.start import train_run
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("recipe", type=Path)
+    parser.add_argument("--out", type=Path, help="the run's folder (default runs/RECIPE); an unfinished run resumes")
+    parser.add_argument(
+        "--check", action="store_true", help="only report the labels; fail if an attribute cannot be learnt"
+    )
+    parser.add_argument("--accelerator", choices=("auto", "cpu", "gpu"), default="auto")
+    parser.add_argument("--devices", type=int, default=1, help="GPUs or CPU processes on each machine")
+    parser.add_argument("--nodes", type=int, default=1, help="machines")
+    parser.add_argument("--workers", type=int, help="loader processes for each device (default: by the cores)")
+    parser.add_argument("--precision", choices=("32-true", "bf16-mixed", "16-mixed"), help="default: mixed on a GPU")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if min(arguments.devices, arguments.nodes) < 1:
+        raise InputError("--devices and --nodes must be at least 1")
+    recipe = Recipe.load(arguments.recipe)
+    records = {dataset: dataset.read() for dataset in (*recipe.train, *recipe.val)}
+    labelled = [record for dataset in recipe.train for record in records[dataset]]
+    taxonomy = Taxonomy.load(recipe.taxonomy) if recipe.taxonomy else Taxonomy(flag_taxonomy(labelled))
+    for dataset, found in records.items():
+        print(check_dataset(str(dataset.path), found, taxonomy))
+    faults = check_learning(recipe, taxonomy, labelled)
+    if arguments.check and faults:
+        raise InputError("\n  ".join(["add labels, or take these attributes out of the taxonomy:", *faults]))
+    if arguments.check:
+        return
+    for fault in faults:
+        logging.getLogger(__name__).warning("%s", fault)
+    _quieten()
+    hardware = {name: getattr(arguments, name) for name in ("accelerator", "devices", "nodes", "workers", "precision")}
+    this = train_run(arguments.out or Path("runs", arguments.recipe.stem), recipe, taxonomy, records, **hardware)
+    print(f"Trained. Next: attr-perception export {this.folder} --out MODEL")
+
+
+def _quieten() -> None:
+    """Lightning's advice and timm's note on the unused classifier are not the user's to act on."""
+    warnings.filterwarnings("ignore", module="lightning")
+    for name in ("lightning.pytorch", "timm"):
+        logging.getLogger(name).setLevel(logging.ERROR)

@@ -1,1 +1,0 @@
-"""Labelled clips from public datasets, and bags made from them."""

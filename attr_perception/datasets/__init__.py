@@ -1,0 +1,1 @@
+"""Annotated pictures and clips: one file for each format, all giving records."""

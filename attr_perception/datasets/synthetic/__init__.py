@@ -1,0 +1,1 @@
+"""A drawn street, for the demo, benchmarks and tests."""

@@ -1,1 +1,0 @@
-"""The demo: a synthetic street, streamed through the real node."""

@@ -1,0 +1,1 @@
+"""Scores on still pictures and on video."""

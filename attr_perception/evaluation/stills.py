@@ -1,0 +1,138 @@
+"""A Pipeline's results on labelled records, scored as a whole and by kind of object."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from attr_perception.datasets.labels import labels_of
+from attr_perception.datasets.records import Record, pictures_of, require_pictures
+from attr_perception.errors import InputError
+from attr_perception.evaluation.metrics import Outcomes, score
+from attr_perception.model.folder import Model
+from attr_perception.objects import UNKNOWN, Image, Instance
+from attr_perception.pipeline import Pipeline
+from attr_perception.schema import find_name
+from attr_perception.taxonomy import Taxonomy
+
+SMALL_AREA, LARGE_AREA = 32**2, 96**2
+"""COCO's size classes, here by the box's area."""
+LOW_FILL = 0.35
+"""The mask-to-box ratio under which the GlideNet paper calls an object low-pixel."""
+
+
+@dataclass(frozen=True)
+class StillScores:
+    """A model's outcomes on records, one row each."""
+
+    as_given: Outcomes
+    from_boxes: Outcomes
+    teacher: NDArray[np.bool_]
+    """A second `truth`: the likeliest value of each model-labelled attribute."""
+    area: NDArray[np.float64]
+    fill: NDArray[np.float64]
+    """The mask-to-box ratio; 0 without a mask."""
+    not_scored: Counter[str]
+    """Labels that the model cannot be scored on, by reason."""
+
+    @classmethod
+    def join(cls, parts: Sequence["StillScores"]) -> "StillScores":
+        return cls(
+            Outcomes.join([part.as_given for part in parts]),
+            Outcomes.join([part.from_boxes for part in parts]),
+            np.concatenate([part.teacher for part in parts]),
+            np.concatenate([part.area for part in parts]),
+            np.concatenate([part.fill for part in parts]),
+            sum((part.not_scored for part in parts), Counter()),
+        )
+
+    def report(self, taxonomy: Taxonomy) -> dict[str, Any]:
+        has_mask = self.fill > 0
+        groups = {
+            "small": self.area < SMALL_AREA,
+            "medium": (self.area >= SMALL_AREA) & (self.area < LARGE_AREA),
+            "large": self.area >= LARGE_AREA,
+            f"fill<{LOW_FILL}": has_mask & (self.fill < LOW_FILL),
+            f"fill>={LOW_FILL}": self.fill >= LOW_FILL,
+            "mask input": has_mask,
+        }
+        breakdown = {name: score(self.as_given.rows(rows), taxonomy) for name, rows in groups.items() if rows.any()}
+        return {
+            **score(self.as_given, taxonomy),
+            "breakdown": {**breakdown, "box input": score(self.from_boxes, taxonomy)},
+            "model_labelled": score(replace(self.as_given, truth=self.teacher), taxonomy)["attributes"],
+            "not_scored": dict(self.not_scored.most_common()),
+        }
+
+
+def evaluate_records(pipeline: Pipeline, records: Sequence[Record], name: str) -> StillScores:
+    """Each object is inferred as given and, if it has a mask, again from its box alone."""
+    category, truth, teacher, not_scored = _labels(records, pipeline.model)
+    if not (truth.any() or teacher.any()):
+        reasons = "".join(f"; {reason}" for reason, _ in not_scored.most_common(3))
+        raise InputError(f"{name}: none of its {len(records)} objects has a label that the model can answer{reasons}")
+    row_of = {record: row for row, record in enumerate(records)}
+    scored = {records[row].image for row in np.flatnonzero((truth | teacher).any(1)).tolist()}
+    wanted = [record for record in records if record.image in scored]
+    require_pictures(wanted)
+
+    def on_fault(record: Record, error: InputError) -> None:
+        not_scored[str(error)] += 1
+        truth[row_of[record]] = teacher[row_of[record]] = False
+
+    names = np.array([record.label for record in records])
+    as_given, from_boxes = (
+        Outcomes(category, names, np.zeros(truth.shape, np.float32), truth, np.zeros_like(truth)) for _ in range(2)
+    )
+    area, fill = np.zeros((2, len(records)))
+    for rgb, usable in pictures_of(wanted, on_fault):
+        instances = {row_of[record]: instance for record, instance in usable.items()}
+        rows = list(instances)
+        for row, instance in instances.items():
+            x0, y0, x1, y1 = instance.box
+            area[row], fill[row] = (x1 - x0) * (y1 - y0), 0 if instance.mask is None else instance.mask.mean()
+        _infer(pipeline, rgb, instances, as_given)
+        if fill[rows].any():
+            _infer(pipeline, rgb, {row: replace(item, mask=None) for row, item in instances.items()}, from_boxes)
+        else:
+            from_boxes.probabilities[rows] = as_given.probabilities[rows]
+            from_boxes.published[rows] = as_given.published[rows]
+    return StillScores(as_given, from_boxes, teacher, area, fill, not_scored)
+
+
+def _labels(
+    records: Sequence[Record], model: Model
+) -> tuple[NDArray[np.int_], NDArray[np.bool_], NDArray[np.bool_], Counter[str]]:
+    indices = np.full(len(records), -1)
+    truth, teacher = np.zeros((2, len(records), model.taxonomy.width), bool)
+    not_scored: Counter[str] = Counter()
+    for row, record in enumerate(records):
+        category = model.taxonomy.category_of(record.label)
+        if category is None:
+            not_scored[f"{record.label!r} maps to no category"] += 1
+            continue
+        indices[row], heads = category.index, model.heads[category.name]
+        for name in {*record.attributes, *record.soft_labels}:
+            if name not in heads and not find_name(name, heads):
+                not_scored[f"the model has no {name!r} for {category.name}"] += 1
+        for label in labels_of(record, category):
+            spec = label.spec
+            if spec.name in heads:
+                not_scored.update(f"{value!r} is no value of {category.name}.{spec.name}" for value in label.unknown)
+                truth[row, spec.outputs] = [value in label.allowed for value in spec.values]
+                likeliest = max(label.soft, key=label.soft.__getitem__, default=None)
+                teacher[row, spec.outputs] = [value == likeliest for value in spec.values]
+    return indices, truth, teacher, not_scored
+
+
+def _infer(pipeline: Pipeline, rgb: Image, instances: dict[int, Instance], outcomes: Outcomes) -> None:
+    results, predictions = pipeline.explain(rgb, instances.values())
+    for row, prediction, result in zip(instances, predictions, results, strict=True):
+        for name, probabilities in prediction.items():
+            spec, answer = pipeline.model.heads[result.category][name].spec, result.attributes.get(name)
+            outcomes.probabilities[row, spec.outputs] = probabilities
+            if answer and answer.value != UNKNOWN:
+                outcomes.published[row, spec.outputs.start + spec.values.index(answer.value)] = True

@@ -1,0 +1,95 @@
+"""Network inputs from a frame. Training and serving share this code."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from attr_perception.objects import Box, Image, Instance
+
+SCENE_BOXES = 64
+GEOMETRY_SIZE = 7
+
+Inputs = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """How a model wants its inputs cut."""
+
+    crop_size: int
+    margin: float
+    """Surroundings on each side of the box, as a share of its size."""
+    scene_size: int
+    scene_max_age_s: float
+    """How long scene features may be reused. 0: objects are read from them, so they must be this frame's."""
+
+
+def scene_inputs(rgb: Image, boxes: Sequence[Box], preprocessing: Preprocessing) -> Inputs:
+    """`image`: uint8 [1, S, S, 3]. `boxes`: float32 [1, SCENE_BOXES, 4], shares of the frame, padded with zeros."""
+    height, width = rgb.shape[:2]
+    image = _resample(rgb, (0, 0, width, height), preprocessing.scene_size)
+    return {"image": image[None], "boxes": scene_layout(boxes, width, height)[None]}
+
+
+def scene_layout(boxes: Sequence[Box], width: int, height: int) -> NDArray[np.float32]:
+    layout = np.zeros((SCENE_BOXES, 4), np.float32)
+    shares = np.array(boxes[:SCENE_BOXES], np.float32).reshape(-1, 4) / (width, height, width, height)
+    layout[: len(shares)] = shares.clip(0, 1)
+    return layout
+
+
+def object_inputs(
+    rgb: Image, instances: Sequence[Instance], categories: Sequence[int], preprocessing: Preprocessing
+) -> Inputs:
+    """`crops`: uint8 [N, S, S, 3]. `masks`: uint8 [N, S, S], 0 or 1. `category`: int32 [N].
+
+    `geometry`: float32 [N, GEOMETRY_SIZE]: the box as shares of the frame, its width and height as
+    log2(pixels) / 8, and 1 if it has a mask. Each box must overlap the frame.
+    """
+    size, count = preprocessing.crop_size, len(instances)
+    height, width = rgb.shape[:2]
+    crops = np.empty((count, size, size, 3), np.uint8)
+    masks = np.zeros((count, size, size), np.uint8)
+    geometry = np.empty((count, GEOMETRY_SIZE), np.float32)
+    border = round(size * preprocessing.margin / (1 + 2 * preprocessing.margin))
+    inner = size - 2 * border
+    for index, instance in enumerate(instances):
+        x0, y0, x1, y1 = instance.box
+        pad_x, pad_y = (x1 - x0) * border / inner, (y1 - y0) * border / inner
+        crops[index] = _resample(rgb, (x0 - pad_x, y0 - pad_y, x1 + pad_x, y1 + pad_y), size)
+        window = masks[index, border : size - border, border : size - border]
+        if instance.mask is not None and instance.mask.size:
+            window[:] = cv2.resize(instance.mask.view(np.uint8), (inner, inner), interpolation=cv2.INTER_LINEAR_EXACT)
+        # An empty mask says nothing, and a full one no more than the box.
+        has_mask = 0 < np.count_nonzero(window) < window.size
+        if not has_mask:
+            window[:] = 1
+        geometry[index] = (*box_geometry(instance.box, width, height), float(has_mask))
+    return {"crops": crops, "masks": masks, "geometry": geometry, "category": np.array(categories, np.int32)}
+
+
+def box_geometry(box: Box, width: int, height: int) -> tuple[float, ...]:
+    x0, y0, x1, y1 = box
+    shares = (max(x0 / width, 0), max(y0 / height, 0), min(x1 / width, 1), min(y1 / height, 1))
+    return (*shares, math.log2(max(x1 - x0, 1)) / 8, math.log2(max(y1 - y0, 1)) / 8)
+
+
+def _resample(rgb: Image, box: Box, size: int) -> NDArray[Any]:
+    """Stretch a region to a square. What lies outside the frame is black."""
+    if rgb.strides[2] < 0:
+        # A BGR frame seen backwards: OpenCV would copy all of it.
+        return cv2.cvtColor(_resample(rgb[..., ::-1], box, size), cv2.COLOR_BGR2RGB)
+    x0, y0, x1, y1 = box
+    left, top = max(math.floor(x0) - 1, 0), max(math.floor(y0) - 1, 0)
+    region = rgb[top : math.ceil(y1) + 1, left : math.ceil(x1) + 1]
+    # Sampling at twice the size and averaging limits aliasing at a cost that does not grow with the box.
+    samples = 2 * size if max(x1 - x0, y1 - y0) > 1.5 * size else size
+    step_x, step_y = (x1 - x0) / samples, (y1 - y0) / samples
+    to_region = np.array([[step_x, 0, x0 - left + (step_x - 1) / 2], [0, step_y, y0 - top + (step_y - 1) / 2]])
+    square = cv2.warpAffine(region, to_region, (samples, samples), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    return square if samples == size else cv2.resize(square, (size, size), interpolation=cv2.INTER_AREA)

@@ -1,0 +1,1 @@
+"""From results to messages and pictures. Nothing here imports ROS."""

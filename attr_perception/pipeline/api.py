@@ -1,0 +1,122 @@
+"""The Pipeline, which the node, replay and the benchmark all call."""
+
+import logging
+from collections.abc import Callable, Iterable
+from itertools import count
+from typing import Any
+
+from attr_perception.backends.selection import GPU_BACKENDS
+from attr_perception.errors import InputError
+from attr_perception.objects import Image, Instance, ObjectAttributes
+from attr_perception.pipeline.camera_state import CameraState
+from attr_perception.pipeline.estimators import Observation, estimators_for
+from attr_perception.pipeline.frame import Frame
+from attr_perception.pipeline.loaded_model import LoadedModel, Probabilities
+from attr_perception.pipeline.scheduling import Budget
+from attr_perception.pipeline.settings import Settings
+from attr_perception.pipeline.statistics import FrameStatistics
+from attr_perception.pipeline.track_state import Estimates
+from attr_perception.pipeline.validation import checked_stamp
+from attr_perception.pipeline.views import Stillness
+from attr_perception.schema import parse
+from attr_perception.stamps import Step
+from attr_perception.tracking.silhouettes import boxes_of
+from attr_perception.tracking.track import Track
+
+_MAX_WARNINGS = 256
+_OF_THE_MODEL = {"backend", "threads", "engine_dir"}
+
+logger = logging.getLogger(__name__)
+
+
+class Pipeline:
+    """Attributes for the objects in one camera's frames, from one thread at a time.
+
+    The keywords are the fields of `Settings`; `model` may also be another Pipeline's `loaded_model`, to share it.
+    `on_status` is told before a start-up step that can take minutes, such as building an engine.
+    """
+
+    def __init__(self, *, on_status: Callable[[str], None] = logger.info, **keywords: Any) -> None:
+        given = {name: value for name, value in keywords.items() if value is not None}
+        shared = given.pop("model") if isinstance(given.get("model"), LoadedModel) else None
+        if shared and (fixed := given.keys() & _OF_THE_MODEL):
+            raise InputError(f"{', '.join(sorted(fixed))}: a model that is loaded already has its own")
+        self.settings = parse(Settings, given | {"model": shared.model.folder} if shared else given)
+        self.loaded_model: LoadedModel = shared or LoadedModel.open(self.settings, on_status)
+        self.model, self.backend = self.loaded_model.model, self.loaded_model.backend
+        self.statistics = FrameStatistics()
+        """Of the last frame that was answered."""
+        self.budget = Budget(self.settings, self.model.preprocessing.crop_size, self.backend.name in GPU_BACKENDS)
+        self._new_track_ids = count(1)
+        self._warnings: set[str] = set()
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget all tracks and results. Track ids go on counting, so that none is given twice."""
+        self._camera = CameraState((0, 0), self.settings, self._new_track_ids)
+        self._before_jump: CameraState | None = None
+        self._stillness = Stillness()
+
+    @property
+    def tracks(self) -> dict[int, Track]:
+        """By id, the tracks that may still be continued, as of the last frame."""
+        return self._camera.tracker.tracks()
+
+    def process(self, rgb: Image, instances: Iterable[Instance], stamp: float) -> list[ObjectAttributes]:
+        """The next frame of a video; `stamp` is in seconds. One result per instance, in their order."""
+        stamp = checked_stamp(stamp)
+        frame = Frame(rgb, instances, self.model)
+        self._camera = self._camera_at(frame, stamp)
+        still_s = self._stillness.update(frame.rgb, boxes_of([each.instance for each in frame.sightings]), stamp)
+        frame.statistics.frozen = 0 < self.settings.frozen_after_s < still_s
+        self._camera.process(frame, stamp, self.loaded_model, self.budget.objects)
+        self._finish(frame)
+        self.budget.record(sum(frame.statistics.seconds.values()), frame.statistics.read)
+        return frame.results
+
+    def predict(self, rgb: Image, instances: Iterable[Instance]) -> list[ObjectAttributes]:
+        """One picture on its own: every object is inferred, and track ids and stamps are 0."""
+        return self.explain(rgb, instances)[0]
+
+    def explain(self, rgb: Image, instances: Iterable[Instance]) -> tuple[list[ObjectAttributes], list[Probabilities]]:
+        """What `predict` gives, and beside each result the calibrated probability of every value.
+
+        The probabilities are the network's own: before thresholds, `only_if`, `label_allows` and `lamps`.
+        """
+        frame, model, by_result = Frame(rgb, instances, self.model), self.loaded_model, {}
+        sightings = [each for each in frame.sightings if each.heads]
+        predictions = model.infer(frame, sightings, model.encode_scene(frame)) if sightings else []
+        for sighting, prediction in zip(sightings, predictions, strict=True):
+            estimates = Estimates(estimators_for(sighting.heads, self.settings.min_confidence))
+            estimates.observe(Observation(prediction, frame.sight_of(sighting)))
+            sighting.result.attributes = estimates.attributes(sighting.instance.label, 0.0)
+            by_result[id(sighting.result)] = prediction
+        self._finish(frame)
+        return frame.results, [by_result.get(id(result), {}) for result in frame.results]
+
+    def _camera_at(self, frame: Frame, stamp: float) -> CameraState:
+        """After a jump the state before it is kept for one frame, in case a single stamp was wrong."""
+        size, before, self._before_jump = (frame.rgb.shape[0], frame.rgb.shape[1]), self._before_jump, None
+        if before and before.goes_on_with(size, stamp) and before.timeline.step_to(stamp) is Step.NEXT:
+            return before
+        if self._camera.goes_on_with(size, stamp):
+            return self._camera
+        self._before_jump = self._camera
+        frame.statistics.went_back = self._camera.timeline.step_to(stamp) is Step.BACK
+        if frame.statistics.went_back or size != self._camera.size:
+            self._stillness = Stillness()
+        return CameraState(size, self.settings, self._new_track_ids)
+
+    def _finish(self, frame: Frame) -> None:
+        statistics = self.statistics = frame.statistics
+        statistics.reused = statistics.objects - statistics.read - statistics.stale
+        for label in sorted(statistics.unmapped_labels):
+            self._warn_once(f"label {label!r:.80} maps to no category of the model; its objects get no attributes")
+        if statistics.colourless:
+            self._warn_once("a picture has no colour (mono or grey); attributes that need colour are unknown in it")
+        statistics.lap("fuse")
+
+    def _warn_once(self, text: str) -> None:
+        if text not in self._warnings and len(self._warnings) < _MAX_WARNINGS:
+            self._warnings.add(text)
+            logger.warning("%s", text)

@@ -1,0 +1,136 @@
+"""What the pixels themselves say of colour, whatever the network says: whether there is any, and a lamp's hue.
+
+Chroma is a pixel's highest channel less its lowest; hues are in degrees. The limits were chosen on real lights, and
+`attr-perception benchmark --only lights` measures what they catch and cost.
+"""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from attr_perception.objects import Box, Image
+
+Floats = NDArray[Any]
+
+_PATCH_SIDE = 32
+_FRAME_SAMPLES = (48, 384)
+_GREY_CHROMA, _MOST_TINT = 6, 0.2
+
+_BANDS = {"red": (300, 18), "amber": (18, 42), "yellow": (42, 85), "green": (85, 200), "blue": (200, 270)}
+_BAND_STARTS, _BAND_ENDS = np.array(list(_BANDS.values()), np.float32).T[..., None]
+_RED, _GREEN = map(list(_BANDS).index, ("red", "green"))
+_TRACE, _FAINT, _CLEAR = 10, 18, 50
+_BACKGROUND_QUANTILE = 0.4
+# With red and blue swapped, a yellow lamp is cyan or azure. In yellow's place, green has to be greener than that.
+_BLUEST_IN_THE_MIDDLE = 187
+
+
+def has_colour(rgb: Image, boxes: Iterable[Box]) -> bool:
+    """False for a grey picture, also with noise or a slight tint. At night the only colour may be inside a box."""
+    grids = (rgb[:: rgb.shape[0] // side + 1, :: rgb.shape[1] // side + 1] for side in _FRAME_SAMPLES)
+    return any(map(_is_coloured, grids)) or any(_is_coloured(_patch(rgb, box)) for box in boxes)
+
+
+def possible_lamps(rgb: Image, box: Box) -> set[str]:
+    """Those of red, yellow, green and dark that the light in the box may be showing.
+
+    Red and yellow are ruled out only by another hue, since both burn out to white. Green has to be seen.
+    """
+    sharp = _patch(rgb, box)
+    patch = _smooth(sharp)
+    strengths, greenest = _strengths_by_band(patch)
+    red, amber, yellow, green, blue = strengths
+    warm = max(red, amber, yellow)
+    is_cool = green > max(_TRACE, 1.2 * warm) or blue > max(_CLEAR, 4 * warm)
+    is_green = green > _FAINT and red < max(green, _CLEAR) and _is_green_lamp(patch, *greenest)
+    # A box that has slipped may hold a green arrow, and miss the red lamp of the same housing.
+    is_green = is_green and _strengths_by_band(_smooth(_patch(rgb, _lengthened(box))))[0][_RED] < max(green, 2 * _CLEAR)
+    is_walk = not is_green and warm < _CLEAR and _shows_a_walker(sharp)
+    possible = {
+        "red": not is_cool and yellow <= max(_CLEAR, 4 * red, amber),
+        "yellow": not is_cool and red <= max(_CLEAR, 3 * amber, 3 * yellow),
+        "green": is_green or is_walk,
+        "dark": max(warm, green) < _CLEAR and not is_walk,
+    }
+    return {lamp for lamp, is_possible in possible.items() if is_possible}
+
+
+def _strengths_by_band(patch: Floats) -> tuple[list[float], tuple[int, int]]:
+    """The highest chroma in each of _BANDS, and the row and column of the greenest pixel."""
+    hue, chroma = (plane.ravel() for plane in _hue_and_chroma(_without_tint(patch)))
+    by_band = chroma * ((hue - _BAND_STARTS) % 360 < (_BAND_ENDS - _BAND_STARTS) % 360)
+    # A colour that fills the box is haze or paint, unless it is red or green and the brightest thing there: a lamp.
+    rank, brightness = int(_BACKGROUND_QUANTILE * (hue.size - 1)), np.sort(patch.max(2).ravel())
+    background = np.sort(by_band)[:, rank]
+    if brightness[rank] > 0.85 * brightness[-1]:
+        background[[_RED, _GREEN]] = 0
+    return (by_band.max(1) - background).tolist(), divmod(int(by_band[_GREEN].argmax()), patch.shape[1])
+
+
+def _is_coloured(pixels: Image) -> bool:
+    smooth = cv2.blur(pixels.astype(np.float32), (4, 4))
+    return bool(_hue_and_chroma(_without_tint(smooth))[1].max() > _GREY_CHROMA)
+
+
+def _without_tint(pixels: Floats) -> Floats:
+    """Takes out the colour that most of the pixels share, if it is slight."""
+    # The offset keeps the noise of black pixels from counting as a colour.
+    colours = pixels.reshape(-1, 3)[:: pixels.size // 3000 + 1] + 8
+    tint = np.median(colours / colours.mean(1, keepdims=True), 0) - 1
+    return pixels / (1 + tint * (_MOST_TINT / max(np.ptp(tint), _MOST_TINT)))
+
+
+def _is_green_lamp(patch: Floats, row: int, column: int) -> bool:
+    """By the hue of the whole lamp, since a blue one has a cyan fringe where it burns out."""
+    height, width = patch.shape[:2]
+    reach = max(min(height, width) // 4, 1)
+    lamp = patch[max(row - reach, 0) : row + reach + 1, max(column - reach, 0) : column + reach + 1].reshape(-1, 3)
+    weights = (lamp[:, 1:].max(1) - lamp[:, 0]).clip(0) ** 2 + 1e-3
+    hue = _hue_and_chroma((weights @ lamp / weights.sum()).reshape(1, 1, 3))[0].item()
+    place = (row + 0.5) / height if height >= width else (column + 0.5) / width
+    return bool(_BANDS["green"][0] < hue < (_BLUEST_IN_THE_MIDDLE if 1 / 3 < place < 2 / 3 else _BANDS["green"][1]))
+
+
+def _shows_a_walker(patch: Image) -> bool:
+    """A white figure in mid-stride, on a dark ground: neither a disc, an arrow nor a standing figure has that gap."""
+    whiteness = patch.min(2)
+    lit = whiteness > max(0.6 * whiteness.max(), 2 * _CLEAR)
+    for outline in cv2.findContours(lit.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        x, y, width, height = cv2.boundingRect(outline)
+        is_inside = x and y and x + width < lit.shape[1] and y + height < lit.shape[0]
+        if is_inside and height >= 8 and 0.4 < width / height < 0.85:
+            figure = lit[y : y + height, x : x + width]
+            head, feet = (np.flatnonzero(rows.any(0)) for rows in (figure[: height // 6], figure[-(height // 6) :]))
+            if len(feet) > 1 and np.diff(feet).max() > height / 6 + 1 and len(head) < width / 2:
+                return True
+    return False
+
+
+def _lengthened(box: Box) -> Box:
+    """Along the housing, but not downwards, where tail lights are."""
+    x0, y0, x1, y1 = box
+    more_x, more_y = (0.0, (y1 - y0) / 2) if y1 - y0 >= x1 - x0 else ((x1 - x0) / 2, 0.0)
+    return max(x0 - more_x, 0), max(y0 - more_y, 0), x1 + more_x, y1
+
+
+def _smooth(patch: Image) -> Floats:
+    return cv2.GaussianBlur(patch.astype(np.float32), (3, 3), 0.7)
+
+
+def _hue_and_chroma(pixels: Floats) -> tuple[Floats, Floats]:
+    hue, saturation, value = cv2.split(cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV))
+    return hue, saturation * value
+
+
+def _patch(rgb: Image, box: Box) -> Image:
+    """The box's pixels, shrunk to at most _PATCH_SIDE a side."""
+    x0, y0, x1, y1 = box
+    step = int(max(x1 - x0, y1 - y0) // (4 * _PATCH_SIDE)) + 1
+    region = rgb[int(y0) : math.ceil(y1) : step, int(x0) : math.ceil(x1) : step]
+    scale = min(_PATCH_SIDE / max(region.shape[:2]), 1)
+    size = (max(round(region.shape[1] * scale), 1), max(round(region.shape[0] * scale), 1))
+    return np.asarray(cv2.resize(region, size, interpolation=cv2.INTER_AREA), np.uint8)

@@ -1,0 +1,54 @@
+"""One frame on its way through the pipeline."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from attr_perception.model.folder import Model
+from attr_perception.model.heads import Head
+from attr_perception.objects import Image, Instance, ObjectAttributes
+from attr_perception.pipeline.colour import has_colour, possible_lamps
+from attr_perception.pipeline.estimators import Sight
+from attr_perception.pipeline.statistics import FrameStatistics
+from attr_perception.pipeline.validation import checked_image, checked_instances
+from attr_perception.pipeline.views import legibility
+from attr_perception.taxonomy import LAMPS, Category
+
+
+class Sighting(NamedTuple):
+    """An object of this frame whose label has a category, and the result that is being filled in for it."""
+
+    instance: Instance
+    category: Category
+    heads: Mapping[str, Head]
+    result: ObjectAttributes
+
+
+class Frame:
+    """A checked frame. `results` has an entry for every instance."""
+
+    def __init__(self, rgb: Image, instances: Iterable[Instance], model: Model) -> None:
+        self.statistics = FrameStatistics()
+        self.rgb = checked_image(rgb)
+        self.results: list[ObjectAttributes] = []
+        self.sightings: list[Sighting] = []
+        for instance in checked_instances(instances, self.rgb):
+            category = model.taxonomy.category_of(instance.label)
+            result = ObjectAttributes(0, instance.instance_id, category.name if category else "", instance.box)
+            self.results.append(result)
+            if category is None:
+                self.statistics.unmapped_labels.add(instance.label)
+            else:
+                self.sightings.append(Sighting(instance, category, model.heads[category.name], result))
+        self.statistics.objects = sum(bool(each.heads) for each in self.sightings)
+        coloured = {
+            name for name, heads in model.heads.items() if any(head.spec.needs_colour for head in heads.values())
+        }
+        boxes = [each.instance.box for each in self.sightings if each.category.name in coloured]
+        self.statistics.colourless = bool(boxes) and not has_colour(self.rgb, boxes)
+
+    def sight_of(self, sighting: Sighting) -> Sight:
+        score = 0.0 if self.statistics.frozen else legibility(self.rgb, sighting.instance)
+        self.statistics.illegible += not score
+        has_lamps = any(head.spec.lamps for head in sighting.heads.values())
+        lamps = possible_lamps(self.rgb, sighting.instance.box) if has_lamps else LAMPS
+        return Sight(score, not self.statistics.colourless, lamps)

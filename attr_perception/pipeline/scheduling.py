@@ -1,0 +1,56 @@
+"""Who is inferred in this frame, and how many can be."""
+
+import math
+from collections.abc import Sequence
+
+from attr_perception.pipeline.settings import Settings
+from attr_perception.pipeline.track_state import TrackState
+
+CPU_PIXELS_PER_SECOND = 400 * 96**2
+"""Crop pixels that one core infers in about a third of a second, with the default model."""
+GPU_SPEEDUP = 16
+_OVERLOADED_FRAMES = 3
+_TARGET_LOAD = 0.7
+
+
+def choose(states: Sequence[TrackState], stamp: float, budget: int, must_answer: bool) -> list[TrackState]:
+    """Whom to infer, in the order given. With `must_answer`, whoever has nothing to publish is beyond the budget."""
+    required, urgencies = set(), {}
+    for state in states:
+        if state.is_beyond_budget or (must_answer and not state.estimates.is_current(stamp)):
+            required.add(state)
+        elif (urgency := state.urgency(stamp)) >= 1:
+            urgencies[state] = (-urgency, -state.view.log_size)
+    # Those take no more than half of the budget from the others, and a quarter goes to whoever waited longest.
+    room, reserved = max(budget - len(required), math.ceil(budget / 2)), math.ceil(budget / 4)
+    ranked = sorted(urgencies, key=urgencies.__getitem__)
+    if len(ranked) > room:
+        longest = sorted(ranked, key=lambda state: state.waiting_since)[:reserved]
+        ranked = list(dict.fromkeys(longest + ranked))[:room]
+    required.update(ranked)
+    return [state for state in states if state in required]
+
+
+class Budget:
+    """The number of objects to infer in a frame. It depends on the clock only while frames overrun."""
+
+    def __init__(self, settings: Settings, crop_size: int, on_gpu: bool) -> None:
+        per_second = CPU_PIXELS_PER_SECOND / crop_size**2 * (GPU_SPEEDUP if on_gpu else 1)
+        self._full = settings.objects_per_frame or math.ceil(per_second / settings.rate_hz)
+        self._adapts = settings.adapt_to_load and not settings.objects_per_frame
+        self._period = 1 / settings.rate_hz
+        self._overruns = 0
+        self.objects = self._full
+        self.outside_s = 0.0
+        """What each frame takes outside the pipeline, as in decoding and publishing."""
+
+    def record(self, seconds: float, inferred: int) -> None:
+        if not self._adapts:
+            return
+        # Where other work alone fills the period, inferring nothing would not bring the rate back.
+        load = seconds / max(self._period - self.outside_s, self._period / 4)
+        self._overruns = self._overruns + 1 if load > 1 else 0
+        if self._overruns >= _OVERLOADED_FRAMES:
+            self.objects = max(int(min(self.objects, inferred) * _TARGET_LOAD / load), 1)
+        elif load < _TARGET_LOAD:
+            self.objects = min(self.objects + 1, self._full)

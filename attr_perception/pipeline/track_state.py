@@ -1,0 +1,77 @@
+"""What the pipeline keeps for one track."""
+
+import math
+from collections.abc import Sequence
+
+from attr_perception.objects import UNKNOWN, Attribute
+from attr_perception.pipeline.estimators import Estimator, Observation
+from attr_perception.pipeline.views import View
+
+UNSURE_PATIENCE = 0.6
+"""While an attribute is `unknown`, the object waits this share of each `refresh_s`."""
+_SHORTEST_WAIT_S = 0.05
+
+
+class Estimates:
+    """An object's estimators, and what they publish together."""
+
+    def __init__(self, estimators: Sequence[Estimator]) -> None:
+        self.estimators = estimators
+        self.is_sure = False
+        """Whether nothing was `unknown` when it was last published."""
+        self._first_to_expire = estimators[0]
+        self._published: dict[str, Attribute] = {}
+        self._published_label: str | None = None
+
+    def is_current(self, stamp: float) -> bool:
+        """Whether every attribute rests on a frame within its age."""
+        return stamp - self._first_to_expire.stamp <= self._first_to_expire.max_age_s
+
+    def observe(self, observation: Observation) -> None:
+        for estimator in self.estimators if observation.probabilities else ():
+            estimator.observe(observation)
+        self._first_to_expire = min(self.estimators, key=lambda each: each.stamp + each.max_age_s)
+        self._published_label = None
+
+    def attributes(self, label: str, stamp: float) -> dict[str, Attribute]:
+        is_current = self.is_current(stamp)
+        if label != self._published_label or not is_current:
+            published = self._published = {}
+            for each in self.estimators:
+                if all(
+                    name in published and published[name].value == value for name, value in each.spec.only_if.items()
+                ):
+                    is_fresh = stamp - each.stamp <= each.max_age_s
+                    published[each.spec.name] = each.estimate(label) if is_fresh else Attribute(UNKNOWN, 0.0, stamp)
+            self._published_label = label if is_current else None
+            self.is_sure = all(attribute.value != UNKNOWN for attribute in published.values())
+        return self._published.copy()
+
+
+class TrackState:
+    """A track's estimates, and what decides when the network should look at it again."""
+
+    def __init__(self, estimates: Estimates, view: View, stamp: float) -> None:
+        self.estimates, self.view = estimates, view
+        self.waiting_since = stamp
+        """When it was last inferred; before that, when it appeared."""
+        self.view_when_inferred: View | None = None
+        specs = [each.spec for each in estimates.estimators]
+        self.is_beyond_budget = any(spec.beyond_budget for spec in specs)
+        self._refresh_s = min(spec.refresh_s for spec in specs)
+        # Half the age leaves a due object time to wait for its turn.
+        self._most_wait_s = min(spec.max_age_s for spec in specs) / 2
+
+    def mark_inferred(self, stamp: float, phase: float) -> None:
+        """`phase`, from 0 to 1, brings the second look forward, so that a crowd does not fall due all at once."""
+        head_start = phase * self._refresh_s if self.view_when_inferred is None else 0
+        self.waiting_since, self.view_when_inferred = stamp - head_start, self.view
+
+    def urgency(self, stamp: float) -> float:
+        """That of its most urgent attribute. From 1 up it is due; waiting, change and doubt all add to it."""
+        if self.view_when_inferred is None:
+            return math.inf
+        patience = min(self._refresh_s * (1 if self.estimates.is_sure else UNSURE_PATIENCE), self._most_wait_s)
+        waited_s = stamp - self.waiting_since
+        overdue = waited_s / patience if patience else 1 + waited_s / _SHORTEST_WAIT_S
+        return overdue + self.view.change_from(self.view_when_inferred) ** 2

@@ -1,0 +1,103 @@
+"""What a replay writes frame by frame."""
+
+import json
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from attr_perception.bags.writer import ATTRIBUTES_TOPIC, files_of_bag, write_bag
+from attr_perception.errors import MALFORMED
+from attr_perception.evaluation.truth import Mistake
+from attr_perception.files import read_json
+from attr_perception.objects import Image, Instance, Result
+from attr_perception.outputs.drawing import annotate
+from attr_perception.outputs.video import video_writer
+from attr_perception.replay.gallery import Gallery
+from attr_perception.stamps import NS
+from attr_perception.taxonomy import Taxonomy
+
+LINES, BAG, VIDEO, REPORT, PAGE = ("attributes.jsonl", "attributes", "video.mp4", "report.json", "report.html")
+
+
+def earlier_files(folder: Path) -> list[str]:
+    """What a replay wrote into this folder, if its report is there."""
+    try:
+        report = read_json(folder / REPORT)
+        started = (folder / REPORT).stat().st_mtime - report["run_s"] if "thresholds" in report else None
+    except MALFORMED:
+        started = None
+    if started is None:
+        return []
+    video = (folder / VIDEO).stat() if (folder / VIDEO).is_file() else None
+    # A report of release 0.1.0 does not mention its video, which was written while that replay ran.
+    is_our_video = video and (
+        video.st_size == report["video_bytes"]
+        if "video_bytes" in report
+        else -2 < video.st_mtime - started < report["run_s"] + 2
+    )
+    bag = [f"{BAG}/{name}" for name in files_of_bag(folder / BAG, [ATTRIBUTES_TOPIC])]
+    return [LINES, REPORT, PAGE, *bag, *([VIDEO] if is_our_video else [])]
+
+
+class ResultFiles(ExitStack):
+    """The files that grow with each frame. `taxonomy` is for drawing."""
+
+    taxonomy: Taxonomy | None = None
+
+    def __init__(self, folder: Path, expected_frames: int, video_hz: float | None) -> None:
+        super().__init__()
+        self.pictures = Gallery(expected_frames)
+        self.seconds = 0.0
+        """The time that the stamps cover, not counting steps back."""
+        self._number, self._last_ns = 0, 0
+        self._lines = self.enter_context((folder / LINES).open("w", encoding="utf-8"))
+        self._bag = self.enter_context(write_bag(folder / BAG))
+        self._video = self.enter_context(video_writer(folder / VIDEO, video_hz)) if video_hz else None
+
+    def add(
+        self,
+        result: Result,
+        frame_id: str,
+        mistakes: list[Mistake],
+        rgb: Callable[[], Image | None],
+        instances: list[Instance],
+    ) -> None:
+        """`rgb` is called only if a picture is needed."""
+        self.seconds += max(result.stamp_ns - self._last_ns, 0) / NS if self._number else 0
+        self._lines.write(json.dumps(_line(result)) + "\n")
+        self._bag.write_result(ATTRIBUTES_TOPIC, result, frame_id)
+        rgb = cache(rgb)
+        self.pictures.add_mistakes(self._number, mistakes, rgb)
+        wants_frame = self.pictures.wants_frame(self._number, bool(result.objects))
+        if (wants_frame or self._video) and (pixels := rgb()) is not None:
+            picture = annotate(
+                pixels, result.objects, instances, f"frame {self._number}, {self.seconds:.2f} s", self.taxonomy
+            )
+            if wants_frame:
+                self.pictures.add_frame(self._number, picture)
+            if self._video:
+                self._video(picture)
+        self._number, self._last_ns = self._number + 1, result.stamp_ns
+
+
+def _line(result: Result) -> dict[str, Any]:
+    objects = [
+        {
+            "track_id": entry.track_id,
+            "instance_id": entry.instance_id,
+            "category": entry.category,
+            "box": [round(edge, 2) for edge in entry.box],
+            "attributes": {
+                name: {"value": each.value, "confidence": round(each.confidence, 4)} | _stamp(result.attribute_ns(each))
+                for name, each in entry.attributes.items()
+            },
+        }
+        for entry in result.objects
+    ]
+    return _stamp(result.stamp_ns) | {"objects": objects}
+
+
+def _stamp(stamp_ns: int) -> dict[str, Any]:
+    return {"stamp": stamp_ns / NS, "stamp_ns": stamp_ns}

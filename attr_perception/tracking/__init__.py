@@ -1,0 +1,1 @@
+"""Identities over time, from geometry alone."""

@@ -1,0 +1,79 @@
+from functools import partial
+from unittest import mock
+
+import numpy as np
+import pytest
+from pipeline_support import Camera, colour_pipeline, values
+
+from attr_perception.benchmark import gpu, identities, peers
+from attr_perception.benchmark.measuring import score_scenes
+from attr_perception.benchmark.scenes import Scene, Shot, crowd_scene
+from attr_perception.cli import main
+from attr_perception.objects import Instance
+
+
+def test_a_crowd_has_the_stated_number_of_moving_objects():
+    first, second = crowd_scene(15, frames=2).shots()
+    assert first.rgb.shape == (1080, 1920, 3) and len(first.instances) == len(second.instances) == 15
+    assert all(one.box != other.box for one, other in zip(first.instances, second.instances, strict=True))
+
+
+def test_deepstreams_rule_keeps_a_result_until_the_box_has_grown_by_a_fifth():
+    with mock.patch.object(peers, "Pipeline", colour_pipeline):
+        camera = Camera(peers.DeepStreamRule())
+    steps = [(100, "red"), (108, "green"), (119, "green"), (121, "green")]
+    seen = [values(camera.show(("car", (20, 20, 20 + width, 90), paint))[0])["colour"] for width, paint in steps]
+    assert seen == ["red", "red", "red", "green"]
+
+
+def test_accuracy_flips_and_delay_are_counted_against_the_labels():
+    def shots():
+        camera = Camera(None)
+        for frame, (paint, label) in enumerate(
+            [("red", "red"), ("red", "green"), ("green", "green"), ("red", "green")]
+        ):
+            rgb, (light,) = camera.picture(("traffic_light", (20, 20, 40, 60), paint))
+            light.instance_id = 1
+            yield Shot(rgb, [light], frame / 20, [{"state": (label,)}])
+
+    scores = score_scenes(colour_pipeline, [Scene("", shots)])
+    assert (scores["accuracy"], scores["flips"]) == (0.5, 2)
+    assert scores["attributes"]["traffic_light.state"]["max_delay_frames"] == 1
+
+
+def test_a_tracker_that_gives_all_objects_one_id_is_right_for_one_of_them():
+    frames = [(stamp, [Instance("car", (0, 0, 9, 9), None, true_id)]) for stamp, true_id in enumerate([1, 1, 1, 2])]
+    score = identities.score(lambda size: lambda instances, stamp: [7], [identities.Drive("", (9, 9), frames)])
+    assert score[:3] == (0.75, 0, 1)
+
+
+def test_the_command_compares_the_contenders_without_data_or_torch(capsys, monkeypatch):
+    monkeypatch.delenv("ATTR_PERCEPTION_DATA", raising=False)
+    monkeypatch.setattr("attr_perception.benchmark.speed.find_spec", lambda name: None)
+    monkeypatch.setattr("attr_perception.benchmark.parts.CROWDS", [5])
+    assert main(["benchmark", "--frames", "2"]) == 0
+    printed = capsys.readouterr().out
+    assert "| 1080p, 5 | ours, every frame | 2 | 5.0 | 5.0 |" in " ".join(printed.split())
+    assert "| 1080p, 5 | ours | 2 |" in " ".join(printed.split()) and "crop classifier are left out" in printed
+
+
+def test_the_gpu_part_times_what_runs_and_names_what_does_not(capsys, tmp_path):
+    assert gpu.report_gpu(["onnxruntime", "nonsense"], 2, {}, tmp_path, with_paper=False)
+    printed = capsys.readouterr().out
+    assert "| realtime | onnxruntime |" in " ".join(printed.split()) and "backend 'nonsense'" in printed
+
+
+def test_a_folder_without_the_data_is_refused(capsys, tmp_path):
+    assert main(["benchmark", "--data", str(tmp_path)]) == 2
+    assert "instances_txt" in capsys.readouterr().err
+
+
+def test_pooling_as_published_equals_the_optimised_pooling():
+    torch = pytest.importorskip("torch")
+    from attr_perception.benchmark.networks import _UpsampledPooling
+    from attr_perception.networks.gating import GatedPooling
+
+    random = partial(torch.rand, generator=torch.Generator().manual_seed(0))
+    features, gate = random(2, 5, 8**2 + 4**2 + 2**2), random(2, 3, 8, 8)
+    published, ours = _UpsampledPooling([8, 4, 2])(features, gate), GatedPooling(8, [8, 4, 2])(features, gate)
+    np.testing.assert_allclose(published, ours, atol=1e-5)
