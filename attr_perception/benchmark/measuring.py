@@ -40,7 +40,7 @@ class Timing:
     wall_ms: list[float] = field(default_factory=list)
     cpu_ms: list[float] = field(default_factory=list)
     objects: list[int] = field(default_factory=list)
-    read: list[int] = field(default_factory=list)
+    inferred: list[int] = field(default_factory=list)
     stale: list[int] = field(default_factory=list)
     network_ms: list[float] = field(default_factory=list)
     oldest_s: float = 0
@@ -74,7 +74,7 @@ def _time_scene(contender: Contender, scene: Scene, frames: int | None) -> Timin
         timing.objects.append(len(shot.instances))
         if isinstance(contender, Pipeline):
             statistics = contender.statistics
-            timing.read.append(statistics.read)
+            timing.inferred.append(statistics.read)
             timing.stale.append(statistics.stale)
             timing.network_ms.append((statistics.seconds["scene"] + statistics.seconds["network"]) * 1e3)
             ages = [shot.stamp - attribute.stamp for result in results for attribute in result.attributes.values()]

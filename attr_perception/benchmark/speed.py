@@ -82,9 +82,9 @@ def _print_timings(timings: dict[str, dict[str, Timing]]) -> None:
     header = ["Scene", "Contender", "Frames", "Objects", "Inferred", "Mean", "p50", "p95", "p99", "CPU", "Memory, MB"]
     rows = [
         [
-            *(scene, name, len(timing.wall_ms), fmean(timing.objects), fmean(timing.read) if timing.read else None),
-            *(fmean(timing.wall_ms), *map(timing.percentile, (50, 95, 99))),
-            *(fmean(timing.cpu_ms), timing.memory_mb),
+            *(scene, name, len(timing.wall_ms), fmean(timing.objects)),
+            fmean(timing.inferred) if timing.inferred else None,
+            *(fmean(timing.wall_ms), *map(timing.percentile, (50, 95, 99)), fmean(timing.cpu_ms), timing.memory_mb),
         ]
         for scene, by_contender in timings.items()
         for name, timing in by_contender.items()
