@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from pycocotools import mask as coco_mask
 
+from attr_perception.datasets.parsing import corners
 from attr_perception.datasets.records import ClipFrame, Record
 from attr_perception.errors import InputError
 from attr_perception.objects import Box
@@ -92,9 +93,9 @@ def _read_masks(path: Path) -> dict[int, list[tuple[int, dict[str, Any], Box]]]:
         try:
             frame, object_id, _, height, width, counts = columns
             encoded = {"size": [int(height), int(width)], "counts": counts}
-            x, y, box_width, box_height = coco_mask.toBbox(encoded).tolist()
-            if int(object_id) // _CLASS_STEP in _CLASSES and box_width:
-                masks[int(frame)].append((int(object_id), encoded, (x, y, x + box_width, y + box_height)))
+            box = corners(coco_mask.toBbox(encoded))
+            if int(object_id) // _CLASS_STEP in _CLASSES and box[0] < box[2]:
+                masks[int(frame)].append((int(object_id), encoded, box))
         except (ValueError, OverflowError) as error:
             raise InputError(f"{place}: expected frame, id, class, height, width and mask") from error
     return masks

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +72,11 @@ class Model:
             if calibration := manifest.calibration.get(category.name, {}).get(spec.name):
                 heads[category.name][spec.name] = Head(spec, calibration)
         return cls(folder, manifest.network, taxonomy, manifest.preprocessing, heads, manifest.licence, manifest.sha256)
+
+    @cached_property
+    def coloured_categories(self) -> set[str]:
+        """Those with an attribute that needs colour."""
+        return {name for name, heads in self.heads.items() if any(head.spec.needs_colour for head in heads.values())}
 
     def read(self, name: str) -> bytes:
         content = _checked(self.folder / name, self.sha256)

@@ -40,10 +40,7 @@ class Frame:
             else:
                 self.sightings.append(Sighting(instance, category, model.heads[category.name], result))
         self.statistics.objects = sum(bool(each.heads) for each in self.sightings)
-        coloured = {
-            name for name, heads in model.heads.items() if any(head.spec.needs_colour for head in heads.values())
-        }
-        boxes = [each.instance.box for each in self.sightings if each.category.name in coloured]
+        boxes = [each.instance.box for each in self.sightings if each.category.name in model.coloured_categories]
         self.statistics.colourless = bool(boxes) and not has_colour(self.rgb, boxes)
 
     def sight_of(self, sighting: Sighting) -> Sight:
