@@ -15,12 +15,11 @@ from attr_perception.errors import MALFORMED
 from attr_perception.inputs.formats.cityscapes import id_image
 from attr_perception.inputs.images import IMAGE_TYPE
 from attr_perception.objects import Image, Instance, Result
-from attr_perception.outputs.messages import ATTRIBUTES_TYPE, MessageTypes, to_message
+from attr_perception.outputs.messages import TIME_TYPE, to_message
 from attr_perception.stamps import NS
 
 IMAGE_TOPIC, SEGMENTATION_TOPIC = "/camera/image_raw", "/segmentation/instances"
 ATTRIBUTES_TOPIC, TRUTH_TOPIC = "/attributes", "/ground_truth/attributes"
-_TIME_TYPE = "builtin_interfaces/msg/Time"
 
 
 class BagWriter:
@@ -29,26 +28,23 @@ class BagWriter:
     def __init__(self, writer: Writer) -> None:
         self._writer, self._store = writer, typestore()
         self._connections: dict[str, Connection] = {}
-        names = (ATTRIBUTES_TYPE, "attr_perception/msg/ObjectAttributes", "attr_perception/msg/Attribute", _TIME_TYPE)
-        self._types = MessageTypes(*(self._store.types[name] for name in names))
+        self._classes: dict[str, Any] = self._store.types
 
     def write_frame(self, stamp_ns: int, rgb: Image, instances: Sequence[Instance]) -> list[int]:
         """A camera image and its Cityscapes id image, on the node's default topics. Returns each instance's id."""
         ids, values = id_image(instances, *rgb.shape[:2])
         for topic, pixels, encoding in ((IMAGE_TOPIC, rgb, "rgb8"), (SEGMENTATION_TOPIC, ids, "16UC1")):
             data = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("<")).view(np.uint8)
-            image: Any = self._store.types[IMAGE_TYPE]
-            message = image(self._header(stamp_ns), *pixels.shape[:2], encoding, 0, data[0].size, data.ravel())
-            self._write(topic, stamp_ns, message)
+            fields = (self._header(stamp_ns), *pixels.shape[:2], encoding, 0, data[0].size, data.ravel())
+            self._write(topic, stamp_ns, self._classes[IMAGE_TYPE](*fields))
         return values
 
     def write_result(self, topic: str, result: Result, frame_id: str = "camera") -> None:
-        message = to_message(result, self._header(result.stamp_ns, frame_id), self._types)
+        message = to_message(result, self._header(result.stamp_ns, frame_id), self._classes.__getitem__)
         self._write(topic, max(result.stamp_ns, 0), message)
 
     def _header(self, stamp_ns: int, frame_id: str = "camera") -> Any:
-        header: Any = self._store.types["std_msgs/msg/Header"]
-        return header(self._types.time(*divmod(stamp_ns, NS)), frame_id)
+        return self._classes["std_msgs/msg/Header"](self._classes[TIME_TYPE](*divmod(stamp_ns, NS)), frame_id)
 
     def _write(self, topic: str, time_ns: int, message: Any) -> None:
         if topic not in self._connections:

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from attr_perception.errors import InputError
-from attr_perception.inputs.drops import IMAGE, SEGMENTATION, Drop, DropLog
+from attr_perception.inputs.drops import IMAGE, SEGMENTATION, DropLog
 from attr_perception.inputs.formats import FORMATS
 from attr_perception.inputs.pairing import Pair, Pairer
 from attr_perception.inputs.regions import require_few
@@ -42,25 +42,25 @@ class Intake:
         self._settings = settings
         self._topics = {IMAGE: image_topic, SEGMENTATION: segmentation_topic}
         timing = (settings.pairing_tolerance_s, settings.segmentation_offset_s, settings.pairing_queue)
-        self._pairer = Pairer(*timing, (image_topic, segmentation_topic), self.drops.add)
+        self._pairer = Pairer(*timing, self._topics, self.drops)
         self._awaiting_labels: list[Any] = []
         self._last_fault: str | None = None
 
     def add_image(self, message: Any) -> list[Pair]:
-        return self._pairer.add_image(message)
+        return self._pairer.add(IMAGE, message)
 
     def add_segmentation(self, message: Any) -> list[Pair]:
         pairs = self._release()
         if self.format.awaits_labels(header_ns(message)):
             self._awaiting_labels.append(message)
             return pairs
-        return pairs + self._pairer.add_segmentation(message)
+        return pairs + self._pairer.add(SEGMENTATION, message)
 
     def add_labels(self, message: Any) -> list[Pair]:
         try:
             self.format.add_labels(message)
         except InputError as error:
-            self.drops.add(Drop("bad labels", 0, str(error)))
+            self.drops.add("bad labels", detail=str(error))
         return self._release()
 
     def on_idle(self) -> list[Pair]:
@@ -83,7 +83,7 @@ class Intake:
             instances = fit_to_image(segmentation, (rgb.shape[1], rgb.shape[0]), fit, size)
         except InputError as error:
             self._last_fault = f"{self._topics[part]}: {error}"
-            self.drops.add(Drop(f"bad {part}", stamp_ns, self._last_fault))
+            self.drops.add(f"bad {part}", stamp_ns, self._last_fault)
             return None
         self._last_fault = None
         return DecodedFrame(stamp_ns, pair.image.header, rgb, instances)
@@ -93,4 +93,4 @@ class Intake:
         return self._pairer.diagnosis(within_s) or self._last_fault
 
     def _release(self) -> list[Pair]:
-        return self._pairer.add_segmentation(self._awaiting_labels.pop()) if self._awaiting_labels else []
+        return self._pairer.add(SEGMENTATION, self._awaiting_labels.pop()) if self._awaiting_labels else []

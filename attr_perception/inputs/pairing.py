@@ -4,12 +4,12 @@ import math
 import statistics
 import time
 from bisect import bisect, insort
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import count, pairwise
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from attr_perception.inputs.drops import IMAGE, SEGMENTATION, Drop
+from attr_perception.inputs.drops import IMAGE, SEGMENTATION, DropLog
 from attr_perception.stamps import NS, Step, Timeline, header_ns
 
 MAX_WAIT_S, MAX_WAITING_BYTES, LEAST_QUEUE, MAX_QUEUE = 2, 512 << 20, 20, 1000
@@ -17,6 +17,7 @@ _SHORTEST_PERIOD_NS = 10_000_000
 # After this many in a row, it is the clock that has stepped.
 _MOST_LATE_FRAMES = 3
 _DOUBT_S = 0.3
+_PARTNER = {IMAGE: SEGMENTATION, SEGMENTATION: IMAGE}
 
 
 class Pair(NamedTuple):
@@ -73,39 +74,33 @@ class _Queue:
 class Pairer:
     """Gives each segmentation the image nearest in stamp, within the tolerance. No message is used twice."""
 
-    def __init__(
-        self, tolerance_s: float, offset_s: float, queue: int, topics: tuple[str, str], on_drop: Callable[[Drop], None]
-    ) -> None:
-        self._tolerance_ns, self._limit, self._on_drop = round(tolerance_s * NS), queue, on_drop
-        self._images = _Queue(IMAGE, topics[0], 0)
-        self._masks = _Queue(SEGMENTATION, topics[1], round(offset_s * NS))
+    def __init__(self, tolerance_s: float, offset_s: float, limit: int, topics: dict[str, str], drops: DropLog) -> None:
+        self._tolerance_ns, self._limit, self._drops = round(tolerance_s * NS), limit, drops
+        self._images = _Queue(IMAGE, topics[IMAGE], 0)
+        self._masks = _Queue(SEGMENTATION, topics[SEGMENTATION], round(offset_s * NS))
+        self._queues = {IMAGE: self._images, SEGMENTATION: self._masks}
         self._paired = Timeline(NS)
         self._late_in_a_row = 0
         self._paired_at = -math.inf
 
-    def add_image(self, message: Any) -> list[Pair]:
-        return self._add(self._images, self._masks, message)
-
-    def add_segmentation(self, message: Any) -> list[Pair]:
-        return self._add(self._masks, self._images, message)
-
     def on_idle(self) -> list[Pair]:
         """For a live topic, where the message that would settle a doubt may never come."""
-        for queue, other in ((self._images, self._masks), (self._masks, self._images)):
+        for queue in self._queues.values():
             if queue.doubted is not None and time.monotonic() - (queue.heard_at or 0) > _DOUBT_S:
-                self._believe_doubted(queue, other)
+                self._believe_doubted(queue)
         return self._match(final=False)
 
     def finish(self) -> list[Pair]:
         """At the end of a recording: the last pairs. All else that waits is dropped."""
         pairs = self._match(final=True)
-        for queue in (self._images, self._masks):
+        for queue in self._queues.values():
             self._drop(queue, queue.waiting)
             self._drop_doubted(queue)
         return pairs
 
-    def _add(self, queue: _Queue, other: _Queue, message: Any) -> list[Pair]:
-        stamp_ns = header_ns(message)
+    def add(self, part: str, message: Any) -> list[Pair]:
+        """`part` is IMAGE or SEGMENTATION. Returns the pairs that the message completes."""
+        queue, stamp_ns = self._queues[part], header_ns(message)
         queue.heard_at = time.monotonic()
         queue.timeline.forget_leap_past(stamp_ns)
         step = queue.timeline.step_to(stamp_ns)
@@ -114,29 +109,30 @@ class Pairer:
             cause = f"{queue.name} with a {'repeated' if stamp_ns else 'zero'} stamp"
             if not stamp_ns:
                 self._drop(queue, queue.waiting, cause)
-            self._on_drop(Drop(cause, stamp_ns))
+            self._drops.add(cause, stamp_ns)
             return []
         if queue.doubted is not None and step is not Step.NEXT and header_ns(queue.doubted) < stamp_ns:
-            self._believe_doubted(queue, other)
+            self._believe_doubted(queue)
             step = Step.NEXT
         self._drop_doubted(queue)
         if step is Step.BACK and stamp_ns != queue.timeline.first:
             queue.doubted = message
             return []
         if step is Step.BACK:
-            self._restart(queue, other)
+            self._restart(queue)
         queue.put(message)
         pairs = self._match(final=False)
         while queue.is_over(self._limit):
             self._drop(queue, [min(queue.waiting, key=attrgetter("arrival"))])
         return pairs
 
-    def _believe_doubted(self, queue: _Queue, other: _Queue) -> None:
-        self._restart(queue, other)
+    def _believe_doubted(self, queue: _Queue) -> None:
+        self._restart(queue)
         queue.put(queue.doubted)
         queue.doubted = None
 
-    def _restart(self, queue: _Queue, other: _Queue) -> None:
+    def _restart(self, queue: _Queue) -> None:
+        other = self._queues[_PARTNER[queue.name]]
         # If the other topic went back first, what it holds is already from after the jump.
         for stale in (queue,) if other.went_back else (queue, other):
             self._drop(stale, stale.waiting, "time went back")
@@ -168,7 +164,7 @@ class Pairer:
         self._paired.add(stamp_ns)
         if 0 < self._late_in_a_row <= _MOST_LATE_FRAMES:
             for part in (IMAGE, SEGMENTATION):
-                self._on_drop(Drop(f"{part} of a late frame", stamp_ns))
+                self._drops.add(f"{part} of a late frame", stamp_ns)
             return False
         return True
 
@@ -176,14 +172,14 @@ class Pairer:
         return min((b - a for a, b in pairwise(self._images.timeline.stamps)), default=_SHORTEST_PERIOD_NS)
 
     def _drop(self, queue: _Queue, entries: Iterable[_Waiting], cause: str = "") -> None:
-        partner = SEGMENTATION if queue is self._images else IMAGE
+        cause = cause or f"{queue.name} with no {_PARTNER[queue.name]}"
         for entry in list(entries):
             del queue.waiting[bisect(queue.waiting, entry[:2])]
-            self._on_drop(Drop(cause or f"{queue.name} with no {partner}", entry.stamp_ns + queue.offset_ns))
+            self._drops.add(cause, entry.stamp_ns + queue.offset_ns)
 
     def _drop_doubted(self, queue: _Queue) -> None:
         if queue.doubted is not None:
-            self._on_drop(Drop(f"{queue.name} with a stamp out of order", header_ns(queue.doubted)))
+            self._drops.add(f"{queue.name} with a stamp out of order", header_ns(queue.doubted))
         queue.doubted = None
 
     def diagnosis(self, within_s: float) -> str | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,25 +10,21 @@ from attr_perception.objects import Attribute, ObjectAttributes, Result
 from attr_perception.stamps import NS, header_ns, time_ns
 
 ATTRIBUTES_TYPE = "attr_perception/msg/ObjectAttributesArray"
+TIME_TYPE = "builtin_interfaces/msg/Time"
+_TYPES = (ATTRIBUTES_TYPE, "attr_perception/msg/ObjectAttributes", "attr_perception/msg/Attribute", TIME_TYPE)
 
 
-class MessageTypes(NamedTuple):
-    """The classes of rclpy or of rosbags."""
+def to_message(result: Result, header: Any, class_of: Callable[[str], Any]) -> Any:
+    """`class_of` gives the class of a message type, rclpy's or rosbags'."""
+    array_class, object_class, attribute_class, time_class = map(class_of, _TYPES)
 
-    array: Callable[..., Any]
-    object: Callable[..., Any]
-    attribute: Callable[..., Any]
-    time: Callable[..., Any]
-
-
-def to_message(result: Result, header: Any, types: MessageTypes) -> Any:
     def attribute_message(name: str, attribute: Attribute) -> Any:
         sec, nanosec = divmod(result.attribute_ns(attribute), NS)
-        stamp = types.time(sec=sec, nanosec=nanosec)
-        return types.attribute(name=name, value=attribute.value, confidence=float(attribute.confidence), stamp=stamp)
+        stamp = time_class(sec=sec, nanosec=nanosec)
+        return attribute_class(name=name, value=attribute.value, confidence=float(attribute.confidence), stamp=stamp)
 
     objects = [
-        types.object(
+        object_class(
             track_id=int(entry.track_id),
             instance_id=int(entry.instance_id),
             category=entry.category,
@@ -37,7 +33,7 @@ def to_message(result: Result, header: Any, types: MessageTypes) -> Any:
         )
         for entry in result.objects
     ]
-    return types.array(header=header, objects=objects)
+    return array_class(header=header, objects=objects)
 
 
 def from_message(message: Any) -> Result:

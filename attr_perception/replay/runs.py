@@ -3,13 +3,13 @@
 from functools import partial
 from typing import Any
 
-from attr_perception.bags.frames import Companions, paired_frames, recorded_messages
+from attr_perception.bags.frames import paired_frames, recorded_messages
 from attr_perception.bags.reader import Bag
 from attr_perception.bags.topics import Topics
 from attr_perception.errors import InputError
 from attr_perception.evaluation.video import Agreement, VideoScores
 from attr_perception.inputs.camera import Camera
-from attr_perception.inputs.drops import Drop, DropLog
+from attr_perception.inputs.drops import DropLog
 from attr_perception.inputs.intake import Intake
 from attr_perception.inputs.settings import InputSettings
 from attr_perception.objects import Image, Result
@@ -33,18 +33,17 @@ def run_pipeline(
     agreement, drops, files.taxonomy = Agreement(), DropLog(), taxonomy
     intake = Intake(settings, str(topics.image), str(topics.segmentation), drops, taxonomy)
 
-    def on_unanswered(truth: Any) -> None:
+    def on_unanswered(truth: Result) -> None:
         for each in (scores, baseline_scores):
-            each.add_unanswered(from_message(truth))
+            each.add_unanswered(truth)
 
-    for frame, companions, decode_s in paired_frames(bag, topics, intake, on_unanswered):
-        truth = _truth(topics, companions)
+    for frame, truth, decode_s in paired_frames(bag, topics, intake, on_unanswered):
         try:
             result = ours.process(frame.rgb, frame.instances, frame.stamp_ns)
         except InputError as error:
-            drops.add(Drop("bad frame", frame.stamp_ns, str(error)))
+            drops.add("bad frame", frame.stamp_ns, str(error))
             if truth:
-                on_unanswered(companions[topics.truth])
+                on_unanswered(truth)
             continue
         scores.add_work(pipeline.statistics, decode_s)
         mistakes = scores.add(result, truth)
@@ -64,19 +63,10 @@ def run_pipeline(
 
 def run_recorded(bag: Bag, topics: Topics, files: ResultFiles, camera: Camera) -> dict[str, Any]:
     scores, drops = VideoScores(bool(topics.truth), street_taxonomy()), DropLog()
-    for message, companions in recorded_messages(
-        bag, topics, drops.add, lambda truth: scores.add_unanswered(from_message(truth))
-    ):
+    for message, truth, image in recorded_messages(bag, topics, drops, scores.add_unanswered):
         result = from_message(message)
-        mistakes = scores.add(result, _truth(topics, companions))
-        files.add(
-            result, message.header.frame_id, mistakes, partial(_picture, camera, companions.get(topics.image)), []
-        )
+        files.add(result, message.header.frame_id, scores.add(result, truth), partial(_picture, camera, image), [])
     return _summary(scores, drops)
-
-
-def _truth(topics: Topics, companions: Companions) -> Result | None:
-    return from_message(companions[topics.truth]) if topics.truth in companions else None
 
 
 def _picture(camera: Camera, message: Any) -> Image | None:

@@ -6,30 +6,29 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from builtin_interfaces.msg import Time
 from rclpy.node import Node
 
 from attr_perception.errors import InputError
-from attr_perception.inputs.drops import Drop, DropLog
+from attr_perception.inputs.drops import DropLog
 from attr_perception.inputs.images import COMPRESSED_TYPE, IMAGE_TYPE
 from attr_perception.inputs.intake import DecodedFrame, Intake
 from attr_perception.inputs.pairing import Pair
-from attr_perception.msg import Attribute, ObjectAttributes, ObjectAttributesArray
 from attr_perception.objects import Result
 from attr_perception.outputs.drawing import annotate
-from attr_perception.outputs.messages import MessageTypes, to_message
+from attr_perception.outputs.messages import to_message
 from attr_perception.pipeline import Pipeline
 from attr_perception.pipeline.stamped import StampedPipeline
 from attr_perception.ros import topics
 from attr_perception.ros.client import image_message
-from attr_perception.ros.health import FAILED_INFERENCE, SILENCE_S, Health
+from attr_perception.ros.health import SILENCE_S, Health
 from attr_perception.ros.parameters import Parameters
 from attr_perception.ros.spare_time import SpareTime
 from attr_perception.ros.subscription import DEPTH, MatchedSubscription
 from attr_perception.stamps import header_ns
 
-_MESSAGE_TYPES = MessageTypes(ObjectAttributesArray, ObjectAttributes, Attribute, Time)
 _LOG_EVERY_S, _TRACEBACK_EVERY_S = 5.0, 30.0
+# What any segmenter that is slower than its camera causes.
+_HARMLESS_DROP = "image with no segmentation"
 
 
 def log_traceback(node: Node, error: BaseException) -> None:
@@ -79,16 +78,18 @@ class FrameLoop:
     def figures(self) -> dict[str, str]:
         return self.health.figures(self.drops.counts) | {"time_resets": str(self._pipeline.resets)}
 
-    def _on_drop(self, drop: Drop) -> None:
-        now = time.monotonic()
-        if self.health.record_drop(drop) and now >= self._logged_at.get(drop.cause, 0) + _LOG_EVERY_S:
-            self._logged_at[drop.cause] = now
-            self._node.get_logger().warning(f"dropped ({self.drops.counts[drop.cause]} so far): {drop}")
+    def _on_drop(self, cause: str, text: str) -> None:
+        if cause == _HARMLESS_DROP:
+            return
+        self.health.record_drop(text)
+        if (now := time.monotonic()) >= self._logged_at.get(cause, 0) + _LOG_EVERY_S:
+            self._logged_at[cause] = now
+            self._node.get_logger().warning(f"dropped ({self.drops.counts[cause]} so far): {text}")
 
     def _subscribe(
         self, part: str, topic: str, types: Sequence[str], reliability: str, add: Callable[[Any], list[Pair]]
     ) -> MatchedSubscription:
-        on_lost = partial(self.drops.add, Drop(f"{part} lost in transport", 0))
+        on_lost = partial(self.drops.add, f"{part} lost in transport", 0, "")
         return MatchedSubscription(self._node, topic, types, reliability, partial(self._receive, add), on_lost)
 
     def _receive(self, add: Callable[[Any], list[Pair]], message: Any) -> None:
@@ -98,7 +99,7 @@ class FrameLoop:
     def _offer(self, pairs: list[Pair]) -> None:
         for pair in pairs:
             if self._newest is not None:
-                self.drops.add(Drop("a newer frame was waiting", header_ns(self._newest[0].image)))
+                self.drops.add("a newer frame was waiting", header_ns(self._newest[0].image))
             self._newest = pair, time.monotonic()
             self._work.trigger()
 
@@ -117,7 +118,7 @@ class FrameLoop:
         if frame is None or result is None:
             return
         pipeline = self._pipeline.pipeline
-        self._results.publish(to_message(result, frame.header, _MESSAGE_TYPES))
+        self._results.publish(to_message(result, frame.header, topics.message_class))
         self.health.record_answer(time.monotonic() - paired_at, pipeline.statistics)
         if self._pictures.get_subscription_count():
             self._spare_time.run(partial(self._publish_picture, frame, result), time.perf_counter() - started)
@@ -127,11 +128,11 @@ class FrameLoop:
         try:
             return self._pipeline.process(frame.rgb, frame.instances, frame.stamp_ns)
         except InputError as error:
-            self.drops.add(Drop("bad frame", frame.stamp_ns, str(error)))
+            self.drops.add("bad frame", frame.stamp_ns, str(error))
         except Exception as error:  # each runtime has its own
             log_traceback(self._node, error)
             self.health.record_failure(str(error))
-            self.drops.add(Drop(FAILED_INFERENCE, frame.stamp_ns, str(error)))
+            self.drops.add("failed inference", frame.stamp_ns, str(error))
         return None
 
     def _publish_picture(self, frame: DecodedFrame, result: Result) -> None:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from attr_perception.inputs.drops import Drop
 from attr_perception.pipeline.statistics import FrameStatistics
 
 REPORT_EVERY_S = 0.5
@@ -16,9 +15,6 @@ SILENCE_S = 1.2
 WINDOW_S = 5.0
 REPEATED_FAILURES = 3
 _MOST_PERIODS = 1.5
-FAILED_INFERENCE = "failed inference"
-# What any segmenter that is slower than its camera causes.
-_HARMLESS_DROP = "image with no segmentation"
 
 
 class Level(IntEnum):
@@ -59,11 +55,8 @@ class Health:
         self._failures += 1
         self._last_failure = cause
 
-    def record_drop(self, drop: Drop) -> bool:
-        """True if the user should hear of it."""
-        if drop.cause != _HARMLESS_DROP:
-            self._dropped_at, self._last_drop = time.monotonic(), str(drop)
-        return drop.cause != _HARMLESS_DROP
+    def record_drop(self, text: str) -> None:
+        self._dropped_at, self._last_drop = time.monotonic(), text
 
     def verdict(self, input_problem: str | None) -> tuple[Level, str]:
         now = time.monotonic()

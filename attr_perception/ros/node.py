@@ -13,7 +13,6 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from sensor_msgs.msg import Image
 
 from attr_perception.errors import InputError
-from attr_perception.inputs.drops import Drop
 from attr_perception.inputs.formats import FORMATS
 from attr_perception.msg import ObjectAttributesArray
 from attr_perception.pipeline import Pipeline
@@ -92,7 +91,7 @@ class AttributesNode(LifecycleNode):
         """For what escapes the executor, such as a message that cannot be deserialised."""
         log_traceback(self, error)
         if self._loop is not None:
-            self._loop.drops.add(Drop("unexpected error", 0, str(error)))
+            self._loop.drops.add("unexpected error", detail=str(error))
 
     def _load(self, loading: "Future[Pipeline]") -> None:
         def on_status(text: str) -> None:

@@ -13,7 +13,6 @@ from attr_perception.cli import main
 from attr_perception.datasets.kitti import facing, kitti_sequences, read_kitti
 from attr_perception.datasets.scalabel import read_scalabel, scalabel_frames
 from attr_perception.inputs.intake import Intake
-from attr_perception.outputs.messages import from_message
 
 
 def converted(source, out, *flags):
@@ -22,7 +21,7 @@ def converted(source, out, *flags):
     with Bag(out) as bag:
         topics, settings = choose_topics(bag, Topics(), {})
         frames = paired_frames(bag, topics, Intake(settings, topics.image, topics.segmentation))
-        return [(frame, from_message(companions[topics.truth]).objects) for frame, companions, _ in frames]
+        return [(frame, truth.objects) for frame, truth, _ in frames]
 
 
 def labels(entry):
