@@ -14,10 +14,13 @@ from attr_perception.datasets.kitti import kitti_sequences, read_kitti
 from attr_perception.evaluation.scoring import Identity
 from attr_perception.objects import Instance
 from attr_perception.tables import print_table
+from attr_perception.tracking.matching import WEIGHTS
 from attr_perception.tracking.silhouettes import boxes_of
 from attr_perception.tracking.tracker import Tracker
 
 TUNED_ON = ("0001", "0004", "0009", "0011", "0015", "0017")
+MISSING = 0.1
+"""The share of masks that is left out, to make lost tracks."""
 _ROBOFLOW = ("ByteTrackTracker", "CBIoUTracker")
 _LABELS = ("car", "pedestrian")
 
@@ -47,9 +50,12 @@ def load_sequence(root: Path, name: str) -> Drive:
     return Drive(name, frames[0].size, [(frame.stamp_ns / 1e9, frame.instances()) for frame in frames])
 
 
-def ours(size: tuple[int, int], with_masks: bool = True, sure_only: bool = False) -> TrackerStep:
+def ours(
+    size: tuple[int, int], with_masks: bool = True, sure_only: bool = False, weights: dict[str, float] = WEIGHTS
+) -> TrackerStep:
     """With `sure_only`, a doubtful match counts as a new track, as it does for the attributes."""
     tracker, doubts = Tracker(*size), Counter[int]()
+    tracker.weights = weights
 
     def step(instances: list[Instance], stamp: float) -> list[Hashable]:
         seen = instances if with_masks else [Instance(instance.label, instance.box) for instance in instances]
@@ -114,7 +120,7 @@ def report_trackers(root: Path) -> None:
     }
     if find_spec("trackers"):
         contenders |= {name.removesuffix("Tracker"): partial(roboflow, name=name) for name in _ROBOFLOW}
-    cases = [(f"all {len(sequences)}", sequences, 0.0), ("all, 10% missing", sequences, 0.1)]
+    cases = [(f"all {len(sequences)}", sequences, 0.0), (f"all, {MISSING:.0%} missing", sequences, MISSING)]
     cases += [(f"the {len(held_out)} not tuned on", held_out, 0.0)] if held_out else []
     rows = [
         [case, name, *score(start, some, missing)]

@@ -14,21 +14,20 @@ _VOTERS = 12
 _MAX_SHAKE = 0.1
 
 WEIGHTS = {
-    "prior": 5.5,
-    "overlap": 6.8,
-    "inside": 1.7,
-    "closer_x_edge": -0.45,
-    "closer_y_edge": -0.65,
-    "further_x_edge": -0.7,
-    "further_y_edge": -0.3,
-    "size": -0.6,
-    "hollow": 1.7,
-    "lost_s": -6.3,
-    "left_frame": -3.9,
-    "youth": -2.2,
+    "prior": 5.05,
+    "overlap": 5.06,
+    "inside": 2.6,
+    "closer_x_edge": -0.33,
+    "closer_y_edge": -0.51,
+    "further_x_edge": -0.65,
+    "further_y_edge": -0.35,
+    "size": -0.38,
+    "hollow": 1.78,
+    "lost_s": -5.61,
+    "left_frame": -2.75,
+    "youth": -2.36,
 }
-"""Log odds. `attr-perception benchmark --only matching` fits them on KITTI MOTS and prints both sets. The fit has
-a lower prior and a milder `lost_s`: with these, a weak match keeps its id, though not its attributes."""
+"""Log odds, as `attr-perception benchmark --only matching` fits them on KITTI MOTS."""
 
 
 class Detections(NamedTuple):

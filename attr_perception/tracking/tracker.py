@@ -35,7 +35,9 @@ _TRACK = np.dtype(
 )
 
 
-class _Matches(NamedTuple):
+class Matches(NamedTuple):
+    """Which tracks (rows) are continued by which detections (columns)."""
+
     rows: Indices
     columns: Indices
     log_odds: Floats
@@ -43,6 +45,8 @@ class _Matches(NamedTuple):
 
 class Tracker:
     """Follows the objects of one video. Trackers that share `new_ids` never give the same id."""
+
+    weights = matching.WEIGHTS
 
     def __init__(self, height: int, width: int, new_ids: Iterator[int] | None = None) -> None:
         self._new_ids = new_ids or count(1)
@@ -119,7 +123,7 @@ class Tracker:
             for key in [key for key, group in self._groups.items() if group not in alive]:
                 del self._groups[key]
 
-    def _match_despite_shake(self, detections: Detections) -> _Matches:
+    def _match_despite_shake(self, detections: Detections) -> Matches:
         matches = self._match(detections)
         recent = self._tracks["seen"] == self._stamp
         possible = min(int(np.count_nonzero(recent)), len(detections.boxes))
@@ -140,11 +144,11 @@ class Tracker:
         pairs = matching.candidates(self._motion, self._tracks, detections)
         return pairs, matching.evidence(self._motion, self._tracks, detections, pairs, self._stamp)
 
-    def _match(self, detections: Detections) -> _Matches:
+    def _match(self, detections: Detections) -> Matches:
         pairs, terms = self._weigh(detections)
-        log_odds = np.dot([matching.WEIGHTS[name] for name in terms], list(terms.values()))
+        log_odds = np.dot([self.weights[name] for name in terms], list(terms.values()))
         table = np.zeros((len(self._tracks), len(detections.boxes)))
         table[pairs] = np.maximum(log_odds, detections.is_vouched[pairs[1]] * SURE_LOG_ODDS)
         rows, columns = linear_sum_assignment(table, maximize=True)
         matched = table[rows, columns] > 0
-        return _Matches(rows[matched], columns[matched], table[rows, columns][matched])
+        return Matches(rows[matched], columns[matched], table[rows, columns][matched])

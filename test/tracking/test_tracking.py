@@ -130,6 +130,6 @@ def test_a_track_has_a_box_at_any_stamp_a_velocity_and_a_short_history(tracker):
         assert track.box_at(stamp) == pytest.approx(at(900, 300 + 100 * stamp), abs=2)
 
 
-def test_the_matching_weights_are_of_the_kind_that_their_script_fits(data):
-    fitted = fit_weights(data / "native/kitti_mots", ["0001"])
-    assert all(fitted[name] * WEIGHTS[name] > 0 for name in ("overlap", "inside", "lost_s", "closer_x_edge"))
+def test_the_matching_weights_are_those_that_their_script_fits(data):
+    drives = [identities.load_sequence(data / "native/kitti_mots", name) for name in identities.TUNED_ON]
+    assert fit_weights(drives) == pytest.approx(WEIGHTS, abs=0.011)
