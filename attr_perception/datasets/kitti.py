@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from pycocotools import mask as coco_mask
 
-from attr_perception.datasets.parsing import corners
+from attr_perception.datasets.parsing import corners, parse_table
 from attr_perception.datasets.records import ClipFrame, Record
 from attr_perception.errors import InputError
 from attr_perception.objects import Box
@@ -81,35 +81,25 @@ def _folder(root: Path, kind: str, name: str) -> Path:
     return root / kind / name if (root / kind).is_dir() else root / "training" / kind / name
 
 
-def _rows(path: Path) -> Iterator[tuple[str, list[str]]]:
-    for number, line in enumerate(path.read_text(encoding="utf-8-sig", errors="replace").splitlines(), 1):
-        if line.strip():
-            yield f"{path}: line {number}", line.split()
-
-
 def _read_masks(path: Path) -> dict[int, list[tuple[int, dict[str, Any], Box]]]:
     masks = defaultdict(list)
-    for place, columns in _rows(path):
-        try:
-            frame, object_id, _, height, width, counts = columns
-            encoded = {"size": [int(height), int(width)], "counts": counts}
-            box = corners(coco_mask.toBbox(encoded))
-            if int(object_id) // _CLASS_STEP in _CLASSES and box[0] < box[2]:
-                masks[int(frame)].append((int(object_id), encoded, box))
-        except (ValueError, OverflowError) as error:
-            raise InputError(f"{place}: expected frame, id, class, height, width and mask") from error
+
+    def add(frame: str, object_id: str, _class: str, height: str, width: str, counts: str) -> None:
+        encoded = {"size": [int(height), int(width)], "counts": counts}
+        box = corners(coco_mask.toBbox(encoded))
+        if int(object_id) // _CLASS_STEP in _CLASSES and box[0] < box[2]:
+            masks[int(frame)].append((int(object_id), encoded, box))
+
+    parse_table(path, add)
     return masks
 
 
 def _read_labels(path: Path) -> dict[tuple[int, int], tuple[Box, Attributes]]:
-    labels = {}
-    for place, columns in _rows(path) if path.exists() else ():
-        try:
-            frame, track, kind, _, occluded, alpha = columns[:6]
-            x0, y0, x1, y1 = map(float, columns[6:10])
-            labels[int(frame), int(track)] = (x0, y0, x1, y1), kitti_attributes(kind, int(occluded), float(alpha))
-        except ValueError as error:
-            raise InputError(f"{place}: not a line of a label_02 file") from error
+    def label(frame: str, track: str, kind: str, _truncated: str, occluded: str, alpha: str, *rest: str) -> Any:
+        x0, y0, x1, y1 = map(float, rest[:4])
+        return (int(frame), int(track)), ((x0, y0, x1, y1), kitti_attributes(kind, int(occluded), float(alpha)))
+
+    labels = dict(parse_table(path, label)) if path.exists() else {}
     if not labels:
         logger.warning("%s is missing or empty, so its sequence has no attribute labels", path)
     return labels

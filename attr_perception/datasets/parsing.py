@@ -19,7 +19,7 @@ Entry = TypeVar("Entry")
 Parsed = TypeVar("Parsed")
 
 
-def parse_each(path: Path, unit: str, entries: Iterable[Entry], parse: Callable[[Entry], Parsed]) -> list[Parsed]:
+def _parse_each(path: Path, unit: str, entries: Iterable[Entry], parse: Callable[[Entry], Parsed]) -> list[Parsed]:
     """An entry that cannot be parsed is an error that gives the file and its number, from 1."""
     parsed: list[Parsed] = []
     try:
@@ -34,7 +34,23 @@ def parse_json_list(path: Path, parse: Callable[[Any], Parsed]) -> list[Parsed]:
     document = read_json(path)
     if not isinstance(document, list):
         raise InputError(f"{path}: expected a list at the top level; is it in another format?")
-    return parse_each(path, "entry", document, parse)
+    return _parse_each(path, "entry", document, parse)
+
+
+def parse_table(path: Path, parse: Callable[..., Parsed]) -> list[Parsed]:
+    """A text file whose columns are separated by spaces. `parse` gets those of each line as its arguments."""
+
+    def row(line: str) -> Parsed | None:
+        try:
+            return parse(*columns) if (columns := line.split()) else None
+        except TypeError as error:
+            raise InputError(f"{line.strip()[:80]!r} has the wrong number of columns") from error
+
+    try:
+        with path.open(encoding="utf-8-sig") as lines:
+            return [parsed for parsed in _parse_each(path, "line", lines, row) if parsed is not None]
+    except OSError as error:
+        raise InputError(reason(error)) from error
 
 
 def corners(sized: Sequence[Any]) -> Box:
