@@ -30,30 +30,25 @@ COMMANDS = {
 }
 
 
-class _Store(argparse.Action):
+class _StoreOnce(argparse.Action):
     """argparse would keep the last of two models, topics or lists, and say nothing."""
 
+    _is_given = False
+
     def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
-        if self.dest in parser.given and self.nargs == "+":
+        if self._is_given and self.nargs == "+":
             values = getattr(namespace, self.dest) + values
-        elif self.dest in parser.given and self.dest.endswith(("model", "teacher", "topic")):
+        elif self._is_given and self.dest.endswith(("model", "teacher", "topic")):
             parser.error(f"{option_string} is given twice; run the command once for each")
-        parser.given.add(self.dest)
+        self._is_given = True
         setattr(namespace, self.dest, values)
-
-
-class _Parser(argparse.ArgumentParser):
-    def __init__(self, **keywords: Any) -> None:
-        super().__init__(**keywords)
-        self.given: set[str] = set()
-        self.register("action", None, _Store)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = list(sys.argv[1:] if argv is None else argv)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("attr_perception").setLevel(logging.INFO)
-    parser = _Parser(prog="attr-perception", description="Attributes of segmented objects.")
+    parser = argparse.ArgumentParser(prog="attr-perception", description="Attributes of segmented objects.")
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     parsers = {name: subparsers.add_parser(name, help=text, description=text) for name, text in COMMANDS.items()}
@@ -63,6 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         # Only the chosen command is imported: the others may need torch or ROS.
         command = importlib.import_module(f"attr_perception.commands.{name}")
+        parsers[name].register("action", None, _StoreOnce)
         command.add_arguments(parsers[name])
         return int(command.run(parsers[name].parse_args(argv[1:])) or 0)
     except (InputError, OSError) as error:

@@ -1,5 +1,6 @@
 """Chooses a bag's topics, and the format of its segmentation, from their first messages."""
 
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from attr_perception.bags.reader import Bag
+from attr_perception.bags.storage import BagMessage
 from attr_perception.errors import InputError
 from attr_perception.inputs.formats import FORMATS
 from attr_perception.inputs.formats.kitti_mots import IGNORE_REGION
@@ -70,6 +72,8 @@ def choose_recorded_topics(bag: Bag, given: Topics) -> Topics:
 
 
 class _Survey:
+    """The first messages of each topic that could be an input, and what they look like."""
+
     def __init__(self, bag: Bag, given: Topics, keywords: dict[str, Any]) -> None:
         self._bag, self._settings = bag, parse(InputSettings, keywords)
         named = {role: topic for role, topic in vars(given).items() if topic}
@@ -77,7 +81,11 @@ class _Survey:
         self._format = self._settings.segmentation_format if "segmentation_format" in keywords else None
         self._camera = self._settings.camera()
         kinds = {*_IMAGE_TYPES, _LABELS_TYPE, *(each.message_type for each in FORMATS.values())}
-        self.samples = {topic: self._first(topic) for topic, kind in sorted(bag.topics.items()) if kind in kinds}
+        self.samples = {
+            topic: _readable(BagMessage.deserialize, islice(bag.messages([topic]), _SAMPLES))
+            for topic, kind in sorted(bag.topics.items())
+            if kind in kinds
+        }
         self.label_topics = [topic for topic in self.samples if self._names_ids(topic)]
 
     def may_be(self, name: str) -> bool:
@@ -104,14 +112,9 @@ class _Survey:
             raise InputError(f"{topic} is {self._bag.topics[topic]}, and these settings need {' or '.join(kinds)}")
 
     def cameras(self, but: list[str | None]) -> list[str]:
-        usable = [
-            topic
-            for topic, messages in self.samples.items()
-            if self._bag.topics[topic] in _IMAGE_TYPES and topic not in but and "debug_image" not in topic
-            if any(_succeeds(self._camera.decode, message) for message in messages)
-        ]
-        undecodable = [topic for topic in self.samples if self._bag.topics[topic] in _IMAGE_TYPES and topic not in but]
-        return [topic for topic in usable if not self._has_few_values(topic)] or usable or undecodable
+        images = [topic for topic in self.samples if self._bag.topics[topic] in _IMAGE_TYPES and topic not in but]
+        usable = [each for each in images if "debug_image" not in each and self._can_read(self._camera.decode, each)]
+        return [topic for topic in usable if not self._has_few_values(topic)] or usable or images
 
     def format_of(self, topic: str, labels: str | None) -> str | None:
         names = ["isaac_sim"] * bool(labels) + ["cityscapes", "kitti_mots", "carla", "yolo_msgs", "vision_msgs"]
@@ -138,8 +141,7 @@ class _Survey:
             if name == "isaac_sim" and pixels[0].itemsize != 4:
                 return False
         reader = FORMATS[name](self._settings.names_by_number())
-        for message in self.samples.get(labels or "", ()):
-            _succeeds(reader.add_labels, message)
+        _readable(reader.add_labels, self.samples.get(labels or "", ()))
         with suppress(InputError):
             counts = [len(reader.read(message).instances) for message in self.samples[topic]]
             # A plain picture can pass for a colour id image with nothing in it.
@@ -150,19 +152,13 @@ class _Survey:
         return all(ids.ndim == 2 and not _is_shaded(ids) for ids in self._pixels(topic)[:1] or [np.empty(0)])
 
     def _pixels(self, topic: str) -> list[np.ndarray]:
-        return [decode_ids(message)[0] for message in self.samples[topic] if _succeeds(decode_ids, message)]
+        return [ids for ids, _ in _readable(decode_ids, self.samples[topic])]
 
     def _names_ids(self, topic: str) -> bool:
-        reader = FORMATS["isaac_sim"]({})
-        messages = self.samples[topic] if self._bag.topics[topic] == _LABELS_TYPE else []
-        return any(_succeeds(reader.add_labels, message) for message in messages)
+        return self._bag.topics[topic] == _LABELS_TYPE and self._can_read(FORMATS["isaac_sim"]({}).add_labels, topic)
 
-    def _first(self, topic: str) -> list[Any]:
-        messages = []
-        for entry in islice(self._bag.messages([topic]), _SAMPLES):
-            with suppress(InputError):
-                messages.append(entry.deserialize())
-        return messages
+    def _can_read(self, read: Callable[[Any], Any], topic: str) -> bool:
+        return bool(_readable(read, self.samples[topic]))
 
     def _resolve(self, topic: str) -> str:
         for name in (topic, f"/{topic}"):
@@ -179,9 +175,10 @@ def _is_shaded(pixels: np.ndarray) -> bool:
     return len(np.unique(pixels[::4, ::4])) > _MOST_CLASSES
 
 
-def _succeeds(read: Any, message: Any) -> bool:
-    try:
-        read(message)
-    except InputError:
-        return False
-    return True
+def _readable(read: Callable[[Any], Any], messages: Iterable[Any]) -> list[Any]:
+    """What `read` gives for the messages that it does not refuse."""
+    results = []
+    for message in messages:
+        with suppress(InputError):
+            results.append(read(message))
+    return results

@@ -11,7 +11,7 @@ from attr_perception.datasets.kitti import kitti_sequences, read_kitti
 from attr_perception.datasets.synthetic import street, vehicles
 from attr_perception.inputs.formats.cityscapes import id_image
 from attr_perception.ros.client import Message, frame_messages
-from attr_perception.ros.trial import trial
+from attr_perception.ros.trial import Trial
 from attr_perception.stamps import NS
 
 RATE_HZ = 20
@@ -45,7 +45,7 @@ def report_node(root: Path | None, count: int, settings: dict[str, Any]) -> None
     clips = {f"KITTI MOTS {name}": partial(_kitti, root, name) for name in kitti_sequences(root)} if root else {}
     for name, make in (clips | {"synthetic 1080p": busy_street}).items():
         frames = make()
-        with trial(settings) as running:
+        with Trial(settings) as running:
             measurement = running.stream(to_and_fro(frames, count))
             objects = fmean(len(answer.deserialize().objects) for answer in running.client.answers)
         print(f"{name}, {objects:.1f} objects: {measurement}", flush=True)

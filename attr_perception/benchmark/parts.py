@@ -1,4 +1,4 @@
-"""The benchmarks by name. Each imports what it needs when it runs, since some need ROS or torch."""
+"""The benchmarks by name. Those that need ROS or torch are imported only when they run."""
 
 import subprocess
 import tempfile
@@ -13,8 +13,11 @@ from attr_perception.backends.onnx_runtime import FP32_NAME, INT8_NAME, int8_pro
 from attr_perception.backends.selection import GPU_BACKENDS, gpu_problem
 from attr_perception.benchmark.accuracy import report_accuracy, report_light_changes
 from attr_perception.benchmark.gpu import report_gpu
+from attr_perception.benchmark.identities import report_trackers
 from attr_perception.benchmark.lights import report_lights
+from attr_perception.benchmark.matching import report_weights
 from attr_perception.benchmark.measuring import describe_machine
+from attr_perception.benchmark.replay import report_replay
 from attr_perception.benchmark.scenes import CROWDS, bdd_scenes, crowd_scene, kitti_root, kitti_scenes
 from attr_perception.benchmark.speed import report_speed
 from attr_perception.errors import InputError
@@ -24,11 +27,7 @@ from attr_perception.schema import parse
 
 DEFAULT_PARTS = ("speed", "accuracy", "tracker")
 PARTS = (*DEFAULT_PARTS, "node", "soak", "replay", "lights", "matching", "ablations")
-_ON_KITTI = {
-    "tracker": "identities.report_trackers",
-    "replay": "replay.report_replay",
-    "matching": "matching.report_weights",
-}
+_ON_KITTI = {"tracker": report_trackers, "replay": report_replay, "matching": report_weights}
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ class Benchmark:
         elif part == "ablations" and data:
             _load("ablations.report_ablations")(data / "street", folder, self.precision)
         elif data:
-            _load(_ON_KITTI[part])(kitti_root(data))
+            _ON_KITTI[part](kitti_root(data))
         return None
 
 

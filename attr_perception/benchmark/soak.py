@@ -14,7 +14,7 @@ from tqdm import trange
 from attr_perception.datasets.synthetic.street import Street
 from attr_perception.ros import topics
 from attr_perception.ros.client import Client, Message, frame_messages, paced, wait_until
-from attr_perception.ros.trial import DEFAULT_TYPES, Trial, trial
+from attr_perception.ros.trial import DEFAULT_TYPES, Trial
 from attr_perception.stamps import NS
 
 RATE_HZ, FRAMES_PER_FAULT = 20, 100
@@ -106,7 +106,7 @@ def _report(soak: Soak) -> bool:
 
 
 def report_soak(minutes: float, settings: dict[str, Any]) -> bool:
-    with trial(settings, types={}) as running:
+    with Trial(settings, types={}) as running:
         soak = Soak(running)
         soak.run(max(round(minutes * 60 * RATE_HZ), FRAMES_PER_FAULT))
         passed = _report(soak) and running.process.poll() is None

@@ -67,9 +67,8 @@ def vaw_metrics(scores: Scores, labels: Labels) -> Measures:
     positive, negative, predicted = labels == 1, labels == 0, scores > 0.5
     positives, negatives = positive.sum(0), negative.sum(0)
     both = (positives > 0) & (negatives > 0)
-    rates = (positive & predicted).sum(0)[both] / positives[both] + (negative & ~predicted).sum(0)[both] / negatives[
-        both
-    ]
+    recall = (positive & predicted).sum(0)[both] / positives[both]
+    specificity = (negative & ~predicted).sum(0)[both] / negatives[both]
     # The top is chosen among all scores, before the unlabelled ones are dropped.
     top = np.zeros(scores.shape, bool)
     np.put_along_axis(top, np.argsort(-scores, 1, kind="stable")[:, :VAW_TOP], True, 1)
@@ -77,7 +76,7 @@ def vaw_metrics(scores: Scores, labels: Labels) -> Measures:
     labelled = positive | negative
     return {
         "mAP": _mean_average_precision(scores, labels),
-        "mA": _mean(rates / 2),
+        "mA": _mean((recall + specificity) / 2),
         f"mR@{VAW_TOP}": _mean(map(share, (positive & top).sum(0), positives)),
         f"F1@{VAW_TOP}": _pooled(positive[labelled], top[labelled])[2] if negative.any() else None,
     }

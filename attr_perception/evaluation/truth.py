@@ -15,6 +15,7 @@ from attr_perception.taxonomy import Taxonomy
 
 MIN_IOU = 0.5
 _ABSENT = Attribute(UNKNOWN, 0.0, 0.0)
+_TOTALS = ("right", "total", "unknown")
 
 
 class Mistake(NamedTuple):
@@ -141,9 +142,6 @@ class TruthScores:
             state.frames_waited = None
         elif state.frames_waited is not None:
             state.frames_waited += 1
-
-
-_TOTALS = ("right", "total", "unknown")
 
 
 def _matches(found: list[ObjectAttributes], truth: list[ObjectAttributes]) -> dict[int, ObjectAttributes]:

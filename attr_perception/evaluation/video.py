@@ -2,11 +2,11 @@
 
 from array import array
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from attr_perception.evaluation.scoring import share
 from attr_perception.evaluation.tally import Tally
 from attr_perception.evaluation.truth import Mistake, TruthScores
 from attr_perception.objects import UNKNOWN, Result
@@ -54,22 +54,13 @@ class VideoScores:
         }
 
 
-class Agreement:
-    """How often two pipelines name the same value for an object, where both name one."""
-
-    def __init__(self) -> None:
-        self._same = self._compared = 0
-
-    def add(self, first: Result, second: Result) -> None:
-        for ours, theirs in zip(first.objects, second.objects, strict=True):
-            for name in ours.attributes.keys() & theirs.attributes.keys():
-                values = {ours.attributes[name].value, theirs.attributes[name].value}
-                if UNKNOWN not in values:
-                    self._compared += 1
-                    self._same += len(values) == 1
-
-    def share(self) -> float | None:
-        return share(self._same, self._compared)
+def agreements(first: Result, second: Result) -> Iterator[bool]:
+    """Wherever two pipelines both name a value for an object, whether it is the same."""
+    for ours, theirs in zip(first.objects, second.objects, strict=True):
+        for name in ours.attributes.keys() & theirs.attributes.keys():
+            values = {ours.attributes[name].value, theirs.attributes[name].value}
+            if UNKNOWN not in values:
+                yield len(values) == 1
 
 
 def _spread(values: np.ndarray) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """The two kinds of run: the pipeline over a bag's frames, and the scoring of what a vehicle recorded."""
 
+from collections import Counter
 from functools import partial
 from typing import Any
 
@@ -7,7 +8,8 @@ from attr_perception.bags.frames import paired_frames, recorded_messages
 from attr_perception.bags.reader import Bag
 from attr_perception.bags.topics import Topics
 from attr_perception.errors import InputError
-from attr_perception.evaluation.video import Agreement, VideoScores
+from attr_perception.evaluation.scoring import share
+from attr_perception.evaluation.video import VideoScores, agreements
 from attr_perception.inputs.camera import Camera
 from attr_perception.inputs.drops import DropLog
 from attr_perception.inputs.intake import Intake
@@ -30,7 +32,7 @@ def run_pipeline(
     ours, taxonomy = StampedPipeline(pipeline), pipeline.model.taxonomy
     baseline = StampedPipeline(Pipeline(model=pipeline.loaded_model, reuse=False, **own)) if compare else None
     scores, baseline_scores = (VideoScores(bool(topics.truth), taxonomy) for _ in range(2))
-    agreement, drops, files.taxonomy = Agreement(), DropLog(), taxonomy
+    agreed, drops, files.taxonomy = Counter[bool](), DropLog(), taxonomy
     intake = Intake(settings, str(topics.image), str(topics.segmentation), drops, taxonomy)
 
     def on_unanswered(truth: Result) -> None:
@@ -52,12 +54,13 @@ def run_pipeline(
             unreused = baseline.process(frame.rgb, frame.instances, frame.stamp_ns)
             baseline_scores.add_work(baseline.pipeline.statistics, decode_s)
             baseline_scores.add(unreused, truth)
-            agreement.add(result, unreused)
+            agreed.update(agreements(result, unreused))
     used = pipeline.settings.model_dump() | {"backend": pipeline.backend.name} | settings.model_dump()
+    agreement = share(agreed[True], agreed.total())
     return _summary(scores, drops) | {
         "settings": used,
         "time_resets": ours.resets,
-        "without_reuse": baseline_scores.summary() | {"agreement": agreement.share()} if baseline else None,
+        "without_reuse": baseline_scores.summary() | {"agreement": agreement} if baseline else None,
     }
 
 

@@ -16,7 +16,7 @@ from attr_perception.pipeline.settings import Settings
 from attr_perception.ros import topics
 from attr_perception.ros.client import Message, frame_messages
 from attr_perception.ros.play import Recording
-from attr_perception.ros.trial import DEFAULT_TYPES, trial
+from attr_perception.ros.trial import DEFAULT_TYPES, Trial
 from attr_perception.stamps import NS
 
 _RATE_HZ = 20
@@ -39,7 +39,7 @@ class SyntheticClip:
 
 
 def film(clip: Recording | SyntheticClip, name: str, settings: Settings, video: Path, picture: Path | None) -> None:
-    with trial(settings.model_dump() | clip.settings.model_dump(), clip.types) as running:
+    with Trial(settings.model_dump() | clip.settings.model_dump(), clip.types) as running:
         print(f"Streaming {name} through the node", flush=True)
         measurement = running.stream(clip.messages())
         answers = {answer.stamp_ns: answer for answer in running.client.answers}

@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-from attr_perception.errors import InputError
+from attr_perception.errors import InputError, blame
 from attr_perception.files import read_yaml
 from attr_perception.inputs.settings import InputSettings
 from attr_perception.pipeline.settings import Settings
@@ -15,8 +15,6 @@ from attr_perception.schema import Section, choice, fold, parse, setting
 
 _DECLARED_BY_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides")
 _NEAR_MISS = 0.85
-
-
 _RELIABILITIES = ("auto", "reliable", "best_effort")
 _Reliability = Annotated[str, choice(_RELIABILITIES)]
 _CHOICES = f"{', '.join(_RELIABILITIES)}; auto matches the publisher"
@@ -65,12 +63,10 @@ def parse_parameters(values: Mapping[str, Any]) -> Parameters:
 def read_parameter_file(path: Path) -> dict[str, Any]:
     """The checked values that a file gives the node, by name, for commands that run without ROS."""
     sections = [values for _, values in _sections(read_yaml(path)) if values.keys() & FIELDS.keys()]
-    try:
+    with blame(str(path)):
         if len(sections) != 1:
             raise InputError(f"expected one ros__parameters section with the node's parameters, not {len(sections)}")
         checked = parse_parameters(sections[0]).values()
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
     return {name: checked[name] for name in sections[0] if name in checked}
 
 

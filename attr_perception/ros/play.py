@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterator
 from typing import Any
 
+from builtin_interfaces.msg import Time
 from rosgraph_msgs.msg import Clock
 from tqdm import tqdm
 
@@ -54,12 +55,7 @@ def play(recording: Recording, client: Client, wait_s: float, loop: bool, with_c
     for _ in itertools.count() if loop else range(1):
         for message in tqdm(paced(recording.messages()), total=recording.count, unit=" messages", disable=None):
             if with_clock and message.topic == camera:
-                client.publish(topics.CLOCK, _clock(message.stamp_ns))
+                sec, nanosec = divmod(message.stamp_ns, NS)
+                client.publish(topics.CLOCK, Clock(clock=Time(sec=sec, nanosec=nanosec)))
             client.publish(message.topic, message.raw)
     client.flush()
-
-
-def _clock(stamp_ns: int) -> Clock:
-    message = Clock()
-    message.clock.sec, message.clock.nanosec = divmod(stamp_ns, NS)
-    return message

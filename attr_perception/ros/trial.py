@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -77,13 +77,20 @@ class Measurement:
         )
 
 
-class Trial:
-    """A running node and its client."""
+class Trial(ExitStack):
+    """A context manager: a node with these parameters, connected to a client that publishes `types`."""
 
-    def __init__(self, process: "subprocess.Popen[bytes]", client: Client) -> None:
-        self.process, self.client = process, client
+    def __init__(self, parameters: Mapping[str, Any], types: Mapping[str, str] = DEFAULT_TYPES) -> None:
+        super().__init__()
+        keep_dds_private()
+        with ExitStack() as starting:
+            self.client = starting.enter_context(Client())
+            self.client.listen()
+            self.process = starting.enter_context(node_process(parameters))
+            self._connect(types)
+            self.push(starting.pop_all())
 
-    def connect(self, types: Mapping[str, str]) -> None:
+    def _connect(self, types: Mapping[str, str]) -> None:
         client = self.client
         client.advertise(dict(types))
         if not wait_until(lambda: self.process.poll() is not None or client.status, _DISCOVERY_TIMEOUT_S):
@@ -117,18 +124,6 @@ class Trial:
             raise InputError(f"the node ended with code {self.process.returncode}")
         lines = Path(f"/proc/{self.process.pid}/status").read_text().splitlines()
         return next(int(line.split()[1]) for line in lines if line.startswith(kind)) * 1024 / 1e6
-
-
-@contextmanager
-def trial(parameters: Mapping[str, Any], types: Mapping[str, str] = DEFAULT_TYPES) -> Iterator[Trial]:
-    """A node with these parameters, connected to a client that publishes `types`."""
-    keep_dds_private()
-    with Client() as client:
-        client.listen()
-        process = client.enter_context(node_process(parameters))
-        running = Trial(process, client)
-        running.connect(types)
-        yield running
 
 
 def _rate_hz(times: Sequence[float]) -> float:

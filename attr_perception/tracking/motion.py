@@ -117,7 +117,7 @@ class Motion:
 
     def add(self, boxes: Floats, neighbours: Indices) -> None:
         """Start tracks, at the speed of those among `neighbours` that are near and of like size."""
-        edges, velocity, edge_variance, _, velocity_variance, area = born = np.zeros((6, len(boxes), 4))
+        edges, velocity, edge_variance, _, velocity_variance, area = born = np.zeros((len(self.filters), len(boxes), 4))
         edges[:], area[:] = boxes, areas(boxes)
         others, speeds = self.boxes[neighbours], self.filters.velocity[neighbours]
         distances = (boxes**2).sum(1)[:, None] - 2 * boxes @ others.T + (others**2).sum(1)

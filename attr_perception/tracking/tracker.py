@@ -124,6 +124,7 @@ class Tracker:
                 del self._groups[key]
 
     def _match_despite_shake(self, detections: Detections) -> Matches:
+        """If many matches are weak, try again with all tracks shifted as by a jolt of the camera; keep the better."""
         matches = self._match(detections)
         recent = self._tracks["seen"] == self._stamp
         possible = min(int(np.count_nonzero(recent)), len(detections.boxes))

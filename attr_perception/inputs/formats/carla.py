@@ -1,6 +1,5 @@
 """CARLA's instance segmentation camera: red is the tag, and green + blue x 256 the actor."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -40,9 +39,7 @@ _LAST_TAG = 63
 class Carla(SegmentationFormat):
     """CARLA's instance camera, in either numbering of its tags."""
 
-    def __init__(self, class_names: Mapping[int, str]) -> None:
-        super().__init__(class_names)
-        self._tags = TAGS
+    _tags = TAGS
 
     def read(self, message: Any) -> Segmentation:
         ids = colour_ids(message, channels=4)

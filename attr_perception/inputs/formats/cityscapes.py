@@ -44,10 +44,7 @@ class Cityscapes(SegmentationFormat):
     BACKGROUND: ClassVar[frozenset[int]] = frozenset(
         [*range(34), *(number * CLASS_STEP for number in (*range(7, 19), 21, 22, 23))]
     )
-
-    def __init__(self, class_names: Mapping[int, str]) -> None:
-        super().__init__(class_names)
-        self._has_seen_instances = False
+    _has_seen_instances = False
 
     def read(self, message: Any) -> Segmentation:
         ids = single_channel_ids(message)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from attr_perception.errors import InputError
+from attr_perception.errors import MALFORMED, InputError
 from attr_perception.inputs import regions
 from attr_perception.inputs.formats.interface import Segmentation, SegmentationFormat, single_channel_ids
 from attr_perception.objects import Instance
@@ -37,7 +37,7 @@ class IsaacSim(SegmentationFormat):
             time = entries.pop("time_stamp", None)
             stamp_ns = None if time is None else int(time["sec"]) * NS + int(time["nanosec"])
             self._labels.append((stamp_ns, {int(key): _name(entry) for key, entry in entries.items()}))
-        except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError) as error:
+        except MALFORMED as error:
             raise InputError(f"the labels are not Isaac Sim's JSON of ids and names: '{message.data:.60}'") from error
 
     def awaits_labels(self, stamp_ns: int) -> bool:
