@@ -16,16 +16,16 @@ from attr_perception.errors import MALFORMED, InputError
 from attr_perception.files import read_json
 from attr_perception.pictures import read_image
 from attr_perception.taxonomy import street_taxonomy
-from attr_perception.training.generate.camera import LIGHT, SIGN, Backgrounds, Sample
+from attr_perception.training.generate.camera import LIGHT, SIGN, UNREADABLE, VEHICLE, Backgrounds, Sample
 from attr_perception.training.generate.dice import Dice
+from attr_perception.training.generate.empty_boxes import PEDESTRIAN, TWO_WHEELER
 from attr_perception.training.generate.hard_lights import hard_light
 from attr_perception.training.generate.lettering import Lettering
 from attr_perception.training.generate.lights import light_sample
-from attr_perception.training.generate.repaint import VEHICLE
 from attr_perception.training.generate.signs import sign_sample
 from attr_perception.training.labelling.sheets import spread, write_sheet
 
-LABELS = (LIGHT, SIGN, VEHICLE)
+LABELS = (LIGHT, SIGN, VEHICLE, TWO_WHEELER, PEDESTRIAN)
 LIT = (("red",), ("yellow",), ("green",))
 
 Entry = tuple[dict[str, Any], dict[str, Any]]
@@ -117,6 +117,8 @@ def _review(images: Sequence[dict[str, Any]], annotations: Sequence[dict[str, An
     groups: dict[str, list[tuple[Path, str]]] = {}
     for image, annotation in zip(images, annotations, strict=True):
         title, *details = annotation["attributes"].values()
+        if annotation["attributes"] == UNREADABLE:
+            title = f"unreadable {LABELS[annotation['category_id'] - 1]}"
         groups.setdefault(title, []).append((folder / image["file_name"], " ".join(details)))
     rows = {
         f"{title} ({len(group)})": [(read_image(group[place][0]), group[place][1]) for place in spread(len(group))]

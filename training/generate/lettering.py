@@ -15,6 +15,7 @@ from attr_perception.training.generate.dice import Dice, Pixels
 SIZE = 40
 DIGITS = "0123456789"
 BUILT_IN = ""
+HIGHWAY_FAMILIES = ("roadgeek", "highway", "overpass")
 
 Path2d = list[tuple[float, float]]
 
@@ -54,14 +55,18 @@ class Lettering:
             if not usable:
                 raise InputError(f"{folder}: has no upright .ttf or .otf font with plain digits")
             self._fonts += usable
+        self._highway_fonts = [file for file in self._fonts[1:] if _is_highway_font(file)]
 
-    def write(self, text: str, dice: Dice) -> Pixels:
-        if text.isdigit() and dice.chance(0.6):
+    def write(self, text: str, dice: Dice, highway_share: float = 0.3) -> Pixels:
+        """`highway_share` is the chance of American road lettering, if there is such a font."""
+        is_highway = bool(self._highway_fonts) and dice.chance(highway_share)
+        if text.isdigit() and not is_highway and dice.chance(0.6):
             pen = dice.randint(5, 8)
             glyphs = [_stroked(digit, dice.randrange(len(_STROKES[digit])), pen) for digit in text]
         else:
-            font = dice.choice(self._fonts)
-            glyphs = [_glyph(font, letter) for letter in text]
+            font = dice.choice(self._highway_fonts if is_highway else self._fonts)
+            may_thicken = not is_highway or dice.chance(0.3)
+            glyphs = [_glyph(font, letter, may_thicken) for letter in text]
         gap = np.zeros((len(glyphs[0]), dice.randint(3, 7)), np.uint8)
         return _trim(np.hstack([part for glyph in glyphs for part in (glyph, gap)]))
 
@@ -81,15 +86,22 @@ def _stroked(digit: str, form: int, pen: int) -> Pixels:
 
 
 @cache
-def _glyph(file: str, letter: str) -> Pixels:
+def _glyph(file: str, letter: str, may_thicken: bool = True) -> Pixels:
     """Emboldened where the face is thin: signs are never set in a light weight."""
     font = ImageFont.truetype(file, SIZE) if file else ImageFont.load_default(SIZE)
     is_bold = isinstance(font, ImageFont.FreeTypeFont) and "Bold" in str(font.getname())
     picture = Picture.new("L", (2 * SIZE, 2 * SIZE))
-    ImageDraw.Draw(picture).text((8, 1.3 * SIZE), letter, 255, font, "ls", stroke_width=0 if is_bold else 1)
+    ImageDraw.Draw(picture).text(
+        (8, 1.3 * SIZE), letter, 255, font, "ls", stroke_width=int(may_thicken and not is_bold)
+    )
     cell = np.asarray(picture)
     x, _, width, _ = cv2.boundingRect(cell)
     return cell[:, x : x + (width or SIZE // 4)]
+
+
+def _is_highway_font(file: str) -> bool:
+    family = str(ImageFont.truetype(file).getname()[0]).lower()
+    return any(name in family for name in HIGHWAY_FAMILIES)
 
 
 def _suits_signs(file: str) -> bool:

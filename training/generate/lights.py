@@ -1,186 +1,166 @@
-"""Traffic lights. One unit is the pitch of the lamps."""
+"""Traffic lights as a camera sees them, labelled with no more than the picture shows."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from attr_perception.training.generate.camera import LIGHT, Backgrounds, Sample, Stage
-from attr_perception.training.generate.canvas import Canvas, Drawing, arc
-from attr_perception.training.generate.dice import Colour, Dice
+from attr_perception.objects import Box
+from attr_perception.training.generate.camera import LIGHT, UNREADABLE, Backgrounds, Sample, Stage, tightly_cropped
+from attr_perception.training.generate.canvas import Canvas, Drawing
+from attr_perception.training.generate.dice import Dice
+from attr_perception.training.generate.lamps import DIAGONALS, DIRECTIONS, Lamp
+from attr_perception.training.generate.light_heads import Head, Heads
 
 RESOLUTION = 24
 MIN_GREEN_EXCESS = 22
-STATES = {"red": 0.39, "yellow": 0.14, "green": 0.28, "off": 0.19}
-HOUSINGS = {
-    (22, 22, 24): 5,
-    (55, 55, 60): 3,
-    (120, 122, 125): 1.2,
-    (215, 165, 30): 1.3,
-    (25, 65, 45): 1.2,
-    (200,) * 3: 0.4,
+# A lamp's diameter in pixels from which its shape can be seen.
+MIN_KIND_PIXELS, MIN_ARROW_PIXELS, MIN_WHITE_FIGURE_PIXELS = 4.5, 5.5, 9
+MAX_SHIFT = 0.4
+SUBJECTS = {
+    "disc": 30,
+    "arrow": 35,
+    "pedestrian": 8,
+    "american_pedestrian": 7.5,
+    "off": 5,
+    "turned_away": 6.5,
+    "background": 2,
+    "lost_in_the_dark": 0.7,
+    "strange": 1.6,
+    "street_lamp": 2,
+    "tail_lights": 1.7,
 }
-BORDERS = ((235, 235, 235), (235, 235, 235), (230, 200, 40))
-LENSES = {"red": (70, 12, 12), "yellow": (70, 50, 10), "green": (10, 55, 42)}
-# Lamps by colour, as (across, along) the housing.
-LAYOUTS = {
-    (("red", 0, -1), ("yellow", 0, 0), ("green", 0, 1)): 70,
-    (("red", 0, -0.5), ("green", 0, 0.5)): 7,
-    (("red", 0, -0.5), ("yellow", 0, 0.5)): 2,
-    (("red", 0, -1), ("red", 0, 0), ("green", 0, 1)): 2,
-    (("red", 0, -1.5), ("yellow", 0, -0.5), ("green", 0, 0.5), ("green", 0, 1.5)): 6,
-    (("red", 0, -2), ("yellow", 0, -1), ("green", 0, 0), ("yellow", 0, 1), ("green", 0, 2)): 3,
-    (("red", 0, -1), ("yellow", -0.5, 0), ("yellow", 0.5, 0), ("green", -0.5, 1), ("green", 0.5, 1)): 3,
-    (("red", -0.5, -1), ("yellow", -0.5, 0), ("green", -0.5, 1), ("green", 0.5, 1)): 3,
+SYMBOLS = ("arrow", "pedestrian", "american_pedestrian")
+STATES = {
+    "disc": {"red": 47, "yellow": 20, "green": 33},
+    "arrow": {"red": 34, "yellow": 16, "green": 50},
+    "pedestrian": {"red": 1, "green": 1},
+    "american_pedestrian": {"red": 5, "green": 4},
+    "off": {"off": 1},
 }
 
 
 def light_sample(backgrounds: Backgrounds, dice: Dice) -> Sample:
-    state = dice.weighted(STATES)
+    subject = dice.weighted(SUBJECTS)
+    state = dice.weighted(STATES[subject]) if subject in STATES else ""
     while True:
-        sample = _photograph(state, backgrounds, dice)
-        pixels = sample.rgb[sample.mask].astype(int)
-        # A green that blur or glare has wiped out would teach the network to guess green.
-        if state != "green" or (pixels[:, 1] - pixels[:, 0]).max(initial=0) >= MIN_GREEN_EXCESS:
-            return sample
+        if sample := _photograph(subject, state, backgrounds, dice):
+            return tightly_cropped(sample, dice) if dice.chance(0.13) else sample
 
 
-def _photograph(state: str, backgrounds: Backgrounds, dice: Dice) -> Sample:
-    subject = _light(state, dice)
-    width, height = subject.surface.width, subject.surface.height
-    short_side = dice.scale(5, 20) if dice.chance(0.7) else dice.scale(14, 40)
-    slack = dice.weighted({0.08: 4, 0.3: 3.5, 0.7: 2.5})
-    stage = Stage(subject, short_side * width / min(width, height), slack, backgrounds, dice)
-    ambient = dice.scale(*dice.weighted({(0.7, 1.4): 4.5, (0.2, 0.7): 3.5, (0.04, 0.2): 2}))
-    power = dice.scale(*dice.weighted({(0.7, 4): 5, (4, 25): 2.5, (0.25, 0.7): 2}))
-    if ambient < 0.4 and short_side > 8 and dice.chance(0.15):
-        power = dice.scale(0.1, 0.3)
-    power = max(power, ambient**2 * (1.5 if short_side < 8 else 0.7))
-    flare = dice.scale(0.02, 0.16) if ambient < 0.5 and dice.chance(0.22) else 0
-    if flare:
+def _head(subject: str, state: str, heads: Heads) -> Head:
+    if subject in ("pedestrian", "american_pedestrian"):
+        return heads.pedestrian(state) if subject == "pedestrian" else heads.american_pedestrian(state)
+    if subject in ("disc", "arrow", "off", "background", "lost_in_the_dark"):
+        return heads.vehicle(state or "off", subject == "arrow")
+    head: Head = getattr(heads, subject)()
+    return head
+
+
+def _exposure(subject: str, is_sharp: bool, pixels: float, dice: Dice) -> tuple[float, float, float]:
+    """The ambient light, the lamps' power, and their flare."""
+    ambient = dice.scale(*dice.weighted({(0.7, 1.4): 4.5, (0.2, 0.7): 3.3, (0.04, 0.2): 2.2}))
+    ranges = {"off": (0.6, 1.4), "lost_in_the_dark": (0.03, 0.1), "tail_lights": (0.2, 1), "street_lamp": (0.05, 0.6)}
+    if subject in ranges:
+        ambient = dice.scale(*ranges[subject])
+    if not is_sharp and subject in ("disc", "arrow", "street_lamp") and ambient < 0.5 and dice.chance(0.45):
         # A long night exposure: a white core in a wide halo, and the housing lost.
-        power = dice.scale(15, 120)
+        return ambient, dice.scale(15, 120), dice.scale(0.02, 0.16)
+    burning = (2.5, 5 if pixels < 12 else 14) if is_sharp else (4, 25)
+    power = dice.scale(*dice.weighted({(0.7, 3): 5, burning: 2.5, (0.25, 0.7): 2}))
+    if ambient < 0.4 and pixels > 8 and dice.chance(0.15):
+        power = dice.scale(0.1, 0.3)
+    return ambient, max(power, ambient**2 * (1.5 if pixels < 8 else 0.7)), 0
 
+
+def _photograph(subject: str, state: str, backgrounds: Backgrounds, dice: Dice) -> Sample | None:
+    """None where the picture would not bear its label out."""
+    small = 1 if subject in SYMBOLS or subject == "off" else 6
+    pitch = dice.scale(*dice.weighted({(4, 9): small, (8, 22): 6.5, (20, 56): 2.2}))
+    head = _head(subject, state, Heads(RESOLUTION * (2 if pitch > 13 else 1.25), dice))
+    width, height = head.surface.width, head.surface.height
+    pitch = min(pitch, 70 / min(width, height))
+    is_sharp = dice.chance(0.92 if subject in SYMBOLS else 0.68 if pitch > 6 else 0.3)
+    framing = dice.weighted({"plain": 86, "shifted": 14 * bool(state and head.lamps)})
+    slack = dice.weighted({0.08: 4.5, 0.3: 3.5, 0.7: 2 * (pitch < 25)})
+    reach = MAX_SHIFT * pitch * max(width, height) * (framing == "shifted")
+    stage = Stage(head, pitch * width, slack, backgrounds, dice, reach)
+    ambient, power, flare = _exposure(subject, is_sharp, pitch, dice)
+    _surround(stage, head, slack, power, framing == "plain", dice)
+    if subject in ("background", "street_lamp"):
+        coverage = stage.project(np.full_like(head.surface.pixels, 255), width)[..., 3]
+    if subject != "background":
+        placed = stage.place(head, light=dice.uniform(0.7 if subject == "off" else 0.35, 1.2), power=power)
+        coverage = coverage if subject == "street_lamp" else placed
+    lamp_pixels = min((2 * lamp.radius for lamp in head.lamps), default=0.75) * stage.narrowest_unit
+    detail = 4.5 * lamp_pixels if is_sharp else np.inf
+    attributes = _labels(subject, state, head.lamps, lamp_pixels * is_sharp) if state else dict(UNREADABLE)
+    sample = stage.photograph(LIGHT, coverage, attributes, ambient, flare, detail)
+    if state and not _shows_state(sample, head.lamps, lamp_pixels, is_sharp):
+        return None
+    spots = [(*stage.locate(lamp.x, lamp.y), lamp.radius * pitch) for lamp in head.lamps]
+    if framing == "shifted":
+        return _shifted(sample, spots, reach, dice)
+    if flare and len(spots) == 1 and dice.chance(0.4):
+        return _around_glow(sample, *spots[0], dice)
+    return sample
+
+
+def _surround(stage: Stage, head: Head, slack: float, power: float, has_neighbours: bool, dice: Dice) -> None:
+    width, height = head.surface.width, head.surface.height
+    edge = width / 2 + slack * min(width, height) * 0.7
     if dice.chance(0.15):
         stage.place(_board(dice), (dice.around(1.5 * width), dice.around(height)))
-    if dice.chance(0.2):
-        stage.place(
-            _glare(dice), (dice.choice((-1, 1)) * width * dice.uniform(0.8, 1.5), dice.around(height)), power=power
-        )
-    if dice.chance(0.22):
-        other = _light(dice.choice(("green", "green", "red", "yellow")), dice)
-        gap = dice.choice((-1, 1)) * ((width + other.surface.width) / 2 + dice.uniform(0.1, 0.7))
+    if has_neighbours and dice.chance(0.2):
+        offset = (dice.choice((-1, 1)) * (edge + dice.uniform(0.3, 1)), dice.around(height))
+        stage.place(_glare(dice), offset, power=power)
+    if has_neighbours and dice.chance(0.22):
+        other = Heads(RESOLUTION, dice).vehicle(dice.choice(("green", "green", "red", "yellow")), dice.chance(0.4))
+        gap = dice.choice((-1, 1)) * (edge + other.surface.width / 2 + dice.uniform(0.05, 0.5))
         stage.place(other, (gap, dice.around(1)), power=power * dice.scale(0.5, 2))
     stage.mount(dice.uniform(0.15, 0.45), [way for way in ((0, 1), (1, 0), (-1, 0), (0, -1)) if dice.chance(0.3)])
-    if state == "off" and dice.chance(0.3):
-        coverage = stage.project(subject.surface.pixels, width)[..., 3]
-    else:
-        coverage = stage.place(subject, light=dice.uniform(0.35, 1.2), power=power)
-    return stage.photograph(LIGHT, coverage, subject.attributes, ambient, flare)
 
 
-def _light(state: str, dice: Dice) -> Drawing:
-    layout = dice.weighted({key: share for key, share in LAYOUTS.items() if state in ("off", *(c for c, _, _ in key))})
-    if dice.chance(0.04):
-        layout = ((state.replace("off", "red"), 0, 0),)
-    colours = [colour for colour, _, _ in layout]
-    places = np.array([place for _, *place in layout], float) * (dice.choice((-1, 1)), 1)
-    if dice.chance(0.16):
-        # Red is at the left end in most countries, and at the right in Japan.
-        places = places[:, ::-1] * (dice.weighted({1: 2, -1: 1}), 1)
-    surface = _housing(places, dice)
-    glow = Canvas(surface.width, surface.height, RESOLUTION)
-    drawing = Drawing(surface, glow, {"state": state})
-    body = tuple(
-        float(channel) for channel in surface.pixels[len(surface.pixels) // 2, surface.pixels.shape[1] // 2, :3]
-    )
-    if state == "off" and dice.chance(0.45):
-        _turn_away(surface, places, body, dice)
-        return drawing
-
-    radius, sunlit = dice.uniform(0.3, 0.45), dice.uniform(0.3, 1.2) if dice.chance(0.35) else 0.1
-    lens_grey, visor, side = dice.scale(6, 70), dice.uniform(0.3, 1.7), dice.around(0.12)
-    for colour, (x, y) in zip(colours, places, strict=True):
-        surface.disc(x + side, y - 0.06, radius + 0.06, tuple(min(channel * visor, 255) for channel in body))
-        surface.disc(x, y, radius, tuple(lens_grey + channel * sunlit for channel in LENSES[colour]))
-    shape = dice.weighted({"disc": 6, "arrow": 3, "figure": 6 if len(layout) == 2 else 0.4})
-    for index in _lit(state, colours, dice):
-        filter_arrow = state == "red" and colours[index] == "green"
-        _lamp(glow, places[index], radius, colours[index], "arrow" if filter_arrow else shape, dice)
-    return drawing
+def _labels(subject: str, state: str, lamps: list[Lamp], sharp_pixels: float) -> dict[str, str]:
+    attributes = {"state": state}
+    if lamps and sharp_pixels >= MIN_KIND_PIXELS:
+        attributes["kind"] = "pedestrian" if "pedestrian" in subject else "vehicle"
+    if not lamps or (sharp_pixels >= MIN_ARROW_PIXELS and not any(lamp.shape in DIAGONALS for lamp in lamps)):
+        for direction in DIRECTIONS:
+            colours = (lamp.colour for lamp in lamps if lamp.shape == direction)
+            attributes[f"arrow_{direction}"] = next(colours, "none")
+    return attributes
 
 
-def _lit(state: str, colours: list[str], dice: Dice) -> list[int]:
-    def lamps(colour: str) -> list[int]:
-        return [index for index, other in enumerate(colours) if other == colour]
-
-    lit = lamps(state)
-    if len(lit) > 1 and dice.chance(0.6):
-        lit = [dice.choice(lit)]
-    if state == "red" and dice.chance(0.2):
-        lit += lamps("yellow")[:1]
-    elif state == "red" and dice.chance(0.5 if len(colours) > 3 else 0.04):
-        lit += lamps("green")[-1:]
-    return lit
+def _shows_state(sample: Sample, lamps: list[Lamp], lamp_pixels: float, is_sharp: bool) -> bool:
+    """A green that blur or glare has wiped out would teach the network to guess green."""
+    if not lamps:
+        return lamp_pixels >= MIN_KIND_PIXELS
+    if lamps[0].colour == "white":
+        return is_sharp and lamp_pixels >= MIN_WHITE_FIGURE_PIXELS
+    pixels = sample.rgb[sample.mask].astype(int)
+    return lamps[0].colour != "green" or (pixels[:, 1] - pixels[:, 0]).max(initial=0) >= MIN_GREEN_EXCESS
 
 
-def _housing(places: np.ndarray, dice: Dice) -> Canvas:
-    body = dice.tint(dice.weighted(HOUSINGS), 6)
-    inner = np.ptp(places, axis=0) + dice.uniform(1, 1.25)
-    backplate = dice.uniform(0.25, 0.9) if dice.chance(0.35) else 0
-    width, height = inner + backplate
-    surface = Canvas(width, height, RESOLUTION)
-    rounding = dice.uniform(0.03, 0.5)
-    if backplate:
-        border = dice.uniform(0.12, 0.3) * dice.chance(0.55)
-        surface.plate(0, 0, width, height, dice.tint(dice.choice(BORDERS)) if border else body, rounding)
-        surface.plate(0, 0, width - border, height - border, body if dice.chance(0.5) else (20, 20, 22), rounding)
-    surface.plate(0, 0, inner[0], inner[1], body, rounding)
-    return surface
+def _shifted(sample: Sample, spots: list[tuple[float, float, float]], reach: float, dice: Dice) -> Sample | None:
+    """The label stays if every lit lamp is still in the box, and goes if none is."""
+    x0, y0, x1, y1 = sample.box
+    long_side = max(x1 - x0, y1 - y0)
+    dx, dy = (dice.around(reach * dice.choice((side / long_side, side / long_side, 1))) for side in (x1 - x0, y1 - y0))
+    box: Box = (x0 + dx, y0 + dy, x1 + dx, y1 + dy)
+    depths = [min(x - box[0], y - box[1], box[2] - x, box[3] - y) / radius for x, y, radius in spots]
+    if min(depths) >= (0.7 if "arrow_left" in sample.attributes else 0.2):
+        return replace(sample, box=box, mask=None)
+    if max(depths) <= -0.9:
+        return replace(sample, box=box, mask=None, attributes=dict(UNREADABLE))
+    return None
 
 
-def _turn_away(surface: Canvas, places: np.ndarray, body: Colour, dice: Dice) -> None:
-    """The back of the housing, or its side with the visors in profile."""
-    shade = dice.tint(tuple(channel * dice.uniform(1.0, 1.1) + 25 for channel in body), 4)
-    side = dice.choice((-1, 0, 0, 1))
-    if side:
-        surface.pixels[:] = 0
-        surface.plate(-side * surface.width / 4, 0, surface.width / 2, surface.height, body, 0.1)
-    for x, y in places:
-        if side:
-            surface.polygon([(x, y - 0.42), (x + side * surface.width / 2, y - 0.35), (x, y + 0.3)], body)
-        else:
-            surface.plate(x, y, 0.8, 0.85, shade, 0.15)
-    if dice.chance(0.4):
-        surface.plate(dice.around(0.2), 0, 0.25, surface.height, (dice.uniform(40, 170),) * 3)
-
-
-def _lamp(glow: Canvas, place: np.ndarray, radius: float, colour: str, shape: str, dice: Dice) -> None:
-    """The weaker channels saturate too when the lamp is bright: red gets a yellow or white core."""
-    x, y = place
-    light: Colour
-    if colour == "red":
-        light = (1, dice.scale(0.008, 0.16), dice.scale(0.005, 0.2))
-    elif colour == "yellow":
-        light = (1, dice.uniform(0.28, 0.8), dice.scale(0.005, 0.12))
-    else:
-        light = (dice.scale(0.01, 0.25), 1, dice.uniform(0.25, 1.0) if dice.chance(0.8) else dice.scale(0.02, 0.25))
-        if dice.chance(0.2):
-            light = (light[0], dice.uniform(0.6, 1), 1)
-    paleness = dice.uniform(0.1, 0.4) * dice.chance(0.15)
-    ink = tuple(255 * (channel + (1 - channel) * paleness) for channel in light)
-    if shape == "arrow":
-        tip = arc(radius, dice.choice((0, 180, 180, 270, 225, 315)), 0, 2)[0]
-        path = np.array([-tip * 0.85, tip]) + place
-        glow.arrow(path, radius * dice.uniform(0.3, 0.48), ink, dice.chance(0.5))
-    elif shape == "figure":
-        glow.figure(x, y, 2 * radius, 0.25 if colour == "green" else 0.1, ink)
-    else:
-        rim = dice.uniform(0.3, 1)
-        glow.disc(x, y, radius, tuple(channel * rim for channel in ink))
-        whiteness = dice.uniform(0.1, 0.8) * dice.chance(0.3)
-        glow.disc(x, y, radius * dice.uniform(0.4, 0.7), tuple(c + (255 - c) * whiteness for c in ink))
-        if dice.chance(0.2):
-            # A visor hides part of the lamp from below or from the side.
-            hidden = arc(radius * dice.uniform(1.1, 1.6), dice.choice((0, 180, 270)), 0, 2)[0]
-            glow.disc(x + hidden[0], y + hidden[1], radius * 0.9, (0, 0, 0))
+def _around_glow(sample: Sample, x: float, y: float, radius: float, dice: Dice) -> Sample:
+    """At night a detector boxes the glow, as it cannot see the housing."""
+    height, width = sample.rgb.shape[:2]
+    across, down = (radius * dice.uniform(1.3, 2.8) for _ in range(2))
+    box = (max(x - across, 0), max(y - down, 0), min(x + across, width), min(y + down, height))
+    return replace(sample, box=box, mask=None)
 
 
 def _board(dice: Dice) -> Drawing:

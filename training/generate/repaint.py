@@ -1,6 +1,7 @@
 """Real vehicles in new paint: a street has too few blue, green, yellow and brown ones to learn from."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -10,13 +11,11 @@ from attr_perception.datasets.records import Record
 from attr_perception.errors import InputError
 from attr_perception.objects import Image, Mask
 from attr_perception.pictures import read_image
-from attr_perception.training.generate.camera import SURROUNDINGS, Sample
+from attr_perception.training.generate.camera import VEHICLE, Sample, cut_out
 from attr_perception.training.generate.dice import Dice
 
-VEHICLE = "vehicle"
 MIN_PROBABILITY = 0.8
 MIN_SIDE = 24
-LARGEST = 128
 # Ranges of hue in degrees, saturation, and brightness as a share of white paint's.
 PAINTS = {
     "red": ((-14, 6), (0.65, 0.92), (0.4, 0.95)),
@@ -55,29 +54,17 @@ class Repainter:
     def __call__(self, index: int, dice: Dice) -> Sample:
         colour = dice.weighted({colour: share for colour, share in SHARES.items() if self._models[colour]})
         for _ in range(100):
-            rgb, mask, box = _window(dice.choice(self._models[colour]))
+            record = dice.choice(self._models[colour])
+            frame = read_image(record.image)
+            instance = record.instance(*frame.shape[:2])
+            sample = cut_out(VEHICLE, frame, instance.box, instance.mask, {"colour": colour})
+            if colour not in PAINTS:
+                return sample
+            mask = np.asarray(sample.mask)
             # Paint does not show on a body in deep shade.
-            if colour not in PAINTS or (mask.any() and np.percentile(rgb[mask], 75) > 110):
-                painted = _paint(rgb, mask, colour, dice) if colour in PAINTS else rgb
-                return Sample(VEHICLE, painted, (box[0], box[1], box[2], box[3]), mask, {"colour": colour})
+            if mask.any() and np.percentile(sample.rgb[mask], 75) > 110:
+                return replace(sample, rgb=_paint(sample.rgb, mask, colour, dice))
         raise InputError("too few white or grey vehicles are bright enough to repaint")
-
-
-def _window(record: Record) -> tuple[Image, Mask, list[float]]:
-    rgb = read_image(record.image)
-    instance = record.instance(*rgb.shape[:2])
-    x0, y0, x1, y1 = map(int, instance.box)
-    mask = np.zeros(rgb.shape[:2], np.uint8)
-    mask[y0:y1, x0:x1] = np.asarray(instance.mask)
-    pad_x, pad_y = round((x1 - x0) * SURROUNDINGS), round((y1 - y0) * SURROUNDINGS)
-    left, top = max(x0 - pad_x, 0), max(y0 - pad_y, 0)
-    scale = min(LARGEST / max(x1 - x0, y1 - y0), 1)
-    picture, coverage = (
-        cv2.resize(layer[top : y1 + pad_y, left : x1 + pad_x], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        for layer in (rgb, mask)
-    )
-    box = [edge * scale for edge in (x0 - left, y0 - top, x1 - left, y1 - top)]
-    return np.asarray(picture, np.uint8), coverage > 0, box
 
 
 def _paint(rgb: Image, mask: Mask, colour: str, dice: Dice) -> Image:

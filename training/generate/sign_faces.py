@@ -8,7 +8,7 @@ from attr_perception.training.generate.canvas import Canvas, Drawing, arc, regul
 from attr_perception.training.generate.dice import Colour, Dice
 from attr_perception.training.generate.lettering import Lettering
 
-ODD_SPEEDS = ("5", "15", "25", "25", "35", "35", "45", "45", "55", "55", "65", "65", "75", "85", "140")
+ODD_SPEEDS = ("3", "8", "12", "140", "150")
 
 
 class Faces:
@@ -18,6 +18,9 @@ class Faces:
         self.speeds, self.lettering, self.dice = speeds, lettering, dice
         self.canvas = Canvas()
         self.drawing = Drawing(self.canvas)
+        self.highway_share = 0.3
+        self.digits = (0.0, 0.0, 0.0, 0.0)
+        """The middle, width and height of the last number."""
         fade = dice.uniform(0.1, 0.5) * dice.chance(0.25)
 
         def paint(*colour: float) -> Colour:
@@ -36,14 +39,34 @@ class Faces:
             self.canvas.scribble(self.dice.around(0.5), self.dice.around(0.5), 0.11, sticker, self.dice)
         self.drawing.surface = self.canvas
 
-    def text(self, text: str, x: float, y: float, room: float, height: float, colour: Colour) -> None:
-        letters = self.lettering.write(text, self.dice)
-        width = min(height * letters.shape[1] / letters.shape[0] * self.dice.uniform(0.8, 1.15), room)
+    def text(self, text: str, x: float, y: float, room: float, height: float, colour: Colour) -> float:
+        """Returns the width that it takes."""
+        letters = self.lettering.write(text, self.dice, self.highway_share)
+        width: float = min(height * letters.shape[1] / letters.shape[0] * self.dice.uniform(0.8, 1.15), room)
         self.canvas.stamp(letters, x, y, width, height, colour)
+        return width
 
     def number(self, text: str, y: float, scale: float, colour: Colour) -> None:
-        room, height = (1.3, 0.72) if len(text) > 2 else (1.16, 0.84)
-        self.text(text, self.dice.around(0.02), y, room * scale, height * scale * self.dice.uniform(0.85, 1.1), colour)
+        room, height = {1: (0.8, 0.95), 2: (1.16, 0.84), 3: (1.3, 0.72)}[len(text)]
+        x, height = self.dice.around(0.02), height * scale * self.dice.uniform(0.85, 1.1)
+        self.digits = (x, y, self.text(text, x, y, room * scale, height, colour), height)
+
+    def american_plate(self, lines: Sequence[str], ground: Colour, ink: Colour, height: float = 2.5) -> None:
+        """Lines of capitals, in which a number is two and a half times as tall."""
+        dice = self.dice
+        self.highway_share = 0.85
+        self.board(2, height, ground, ink if dice.chance(0.9) else ground)
+        sizes = np.array([dice.uniform(2.2, 3) if line.isdigit() else 1 for line in lines])
+        gap, margin = dice.uniform(0.35, 0.6), dice.uniform(0.2, 0.36)
+        unit = min((height - 2 * margin) / (sizes.sum() + gap * (len(lines) - 1)), 0.42)
+        middles = (np.cumsum(sizes + gap) - gap - sizes / 2 - (sizes.sum() + gap * (len(lines) - 1)) / 2) * unit
+        for line, size, y in zip(lines, sizes * unit, middles, strict=True):
+            width = self.text(line, 0, y, dice.uniform(1.45, 1.68), size, ink)
+            if line.isdigit():
+                self.digits = (0, y, width, size)
+
+    def american_speed(self) -> str:
+        return self.dice.weighted({speed: 1 if int(speed) <= 85 else 0.1 for speed in self.speeds})
 
     def round(self, ring: Colour, ground: Colour, radius: float = 1, y: float = 0) -> None:
         self.canvas.disc(0, y, radius, self.white if self.dice.chance(0.6) else ring)
@@ -88,18 +111,19 @@ class Faces:
 
     def _speed_limit(self) -> None:
         dice = self.dice
-        style = dice.weighted({"round": 68, "led": 8, "plate": 17, "zone": 7})
-        speed = dice.choice(ODD_SPEEDS if dice.chance(0.45 if style == "plate" else 0.07) else self.speeds)
+        style = dice.weighted({"round": 54, "led": 6, "plate": 35, "zone": 5})
+        speed = dice.weighted({speed: 3 if speed[-1] == "0" else 2 if int(speed) < 40 else 1 for speed in self.speeds})
+        if dice.chance(0.015):
+            speed = dice.choice(ODD_SPEEDS)
+        elif style == "plate":
+            speed = self.american_speed()
         self.drawing.attributes["speed_limit"] = speed
         if style == "round":
             self.round(self.red, self.ground)
             self.number(speed, dice.around(0.03), 1, self.blue if dice.chance(0.04) else self.black)
         elif style == "plate":
-            self.board(2, 2.5, self.white, self.black)
-            heading = dice.choice((("SPEED", "LIMIT"), ("SPEED", "LIMIT"), ("MAXIMUM",)))
-            for row, word in enumerate(heading):
-                self.text(word, 0, -0.82 + 0.5 * row, 1.6, 0.34, self.black)
-            self.number(speed, 0.25 * len(heading) + 0.05, 1.25, self.black)
+            heading = dice.weighted({("SPEED", "LIMIT"): 17, ("SPEED",): 1, ("MAXIMUM",): 1, ("MAXIMUM", "SPEED"): 0.5})
+            self.american_plate((*heading, speed), self.white, self.black, dice.uniform(2.4, 2.7))
         elif style == "zone":
             self.board(2.2, dice.uniform(2.3, 2.8), self.ground, self.black)
             self.round(self.red, self.white, 0.85, -0.22)
