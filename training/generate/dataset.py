@@ -113,13 +113,20 @@ def _make(index: int) -> Entry:
     return image_entry(number, name, sample.rgb, f"{_job.seed}/{index}"), annotation
 
 
+def _caption(name: str, value: str) -> str:
+    """Short, to fit under a tile: `Lg` is a green arrow to the left."""
+    if name.startswith("arrow_"):
+        return "" if value == "none" else name.removeprefix("arrow_")[0].upper() + value[0]
+    return value
+
+
 def _review(images: Sequence[dict[str, Any]], annotations: Sequence[dict[str, Any]], folder: Path) -> None:
     groups: dict[str, list[tuple[Path, str]]] = {}
     for image, annotation in zip(images, annotations, strict=True):
-        title, *details = annotation["attributes"].values()
+        title, *details = (_caption(*label) for label in annotation["attributes"].items())
         if annotation["attributes"] == UNREADABLE:
             title = f"unreadable {LABELS[annotation['category_id'] - 1]}"
-        groups.setdefault(title, []).append((folder / image["file_name"], " ".join(details)))
+        groups.setdefault(title, []).append((folder / image["file_name"], " ".join(filter(None, details))))
     rows = {
         f"{title} ({len(group)})": [(read_image(group[place][0]), group[place][1]) for place in spread(len(group))]
         for title, group in sorted(groups.items())

@@ -15,7 +15,7 @@ SHIELD = np.array([(0, -0.95), (0.35, -0.82), (0.72, -0.95), (0.95, -0.55), (0.9
 
 
 class OtherFaces(Faces):
-    """Signs that are of none of the named types."""
+    """Adds the signs that are of none of the named types, and the backs of signs."""
 
     def _other(self) -> None:
         styles = {
