@@ -7,22 +7,30 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from attr_perception.errors import InputError
 from attr_perception.files import read_yaml
 from attr_perception.objects import UNKNOWN
+from attr_perception.scale import Scale
 from attr_perception.schema import NonNegative, Section, Share, choice, find_name, fold, one_of, parse, require_distinct
 
 ANY_LABEL = "*"
 FLAG_VALUES = ("yes", "no")
 MAX_OUTPUTS = 20_000
-LAMPS = ("red", "yellow", "green", "dark")
+UNREADABLE_PX = 5
+"""The square root of an object's pixels, up to which nothing can be told of it."""
+LAMPS = ("red", "yellow", "green", "dark", "any_green")
 CONFIG = Path(__file__).parent / "config"
 # What a taxonomy means where it does not say, so that the guards hold for every model.
 _HUE_WORDS = {"red", "orange", "amber", "yellow", "green", "blue", "purple", "pink", "brown"}
 _SIGNAL_LABELS = ("traffic light", "traffic signal")
-_LAMP_OF_VALUE = {lamp: lamp for lamp in LAMPS} | {"amber": "yellow", "off": "dark", "black": "dark", "unlit": "dark"}
+_LAMP_OF_VALUE = {lamp: lamp for lamp in LAMPS[:4]} | {
+    "amber": "yellow",
+    "off": "dark",
+    "black": "dark",
+    "unlit": "dark",
+}
 _DARK_HOLD_S = 0.5
 
 
@@ -43,17 +51,22 @@ class _AttributeKeys(Section):
     """As in the file. docs/training.md explains them."""
 
     values: _Names = ()
+    number: Scale | None = None
+    gate: bool = False
     refresh_s: NonNegative = 0.5
     max_age_s: NonNegative = 0
     beyond_budget: bool = False
     mirror: Annotated[dict[_Name, _Name], _OR_EMPTY] = {}
+    mirror_of: str = ""
     only_if: Annotated[dict[_Name, _Name], _OR_EMPTY] = {}
     label_allows: Annotated[dict[_Name, _Names], _OR_EMPTY] = {}
     prompts: Annotated[dict[_Name, _Names], _OR_EMPTY] = {}
     precision: Share = 0.9
     min_confidence: Annotated[dict[_Name, Share], _OR_EMPTY] = {}
+    legible_px: Annotated[float, Field(gt=UNREADABLE_PX)] = 10
     needs_colour: bool = False
     lamps: Annotated[dict[_Name, Annotated[str, choice(LAMPS)]], _OR_EMPTY] = {}
+    white_is_green: _Names = ()
     hold_s: Annotated[dict[_Name, NonNegative], _OR_EMPTY] = {}
     withheld: _Names = ()
 
@@ -70,7 +83,10 @@ class _TaxonomyKeys(Section):
 
 
 class AttributeSpec(_AttributeKeys):
-    """An attribute, with its defaults and one spelling for each name. `mirror` has its pairs both ways round."""
+    """An attribute, with its defaults and one spelling for each name.
+
+    `mirror` has its pairs both ways round. A number's `values` are the marks of its scale.
+    """
 
     name: str
     outputs: slice
@@ -78,6 +94,9 @@ class AttributeSpec(_AttributeKeys):
 
     def __hash__(self) -> int:
         return id(self)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +133,7 @@ class Taxonomy:
         self.width = max((category.width for category in self.categories.values()), default=0)
         if not self.width:
             raise InputError(f"{source}: has no categories with an attribute")
+        self._scales = {(fold(category.name), fold(spec.name)): spec.number for category, spec in self.attributes()}
 
     @classmethod
     def load(cls, path: Path) -> "Taxonomy":
@@ -125,6 +145,10 @@ class Taxonomy:
     def layout(self) -> list[tuple[str, str, tuple[str, ...]]]:
         """Equal for two taxonomies whose networks' outputs mean the same."""
         return [(category.name, spec.name, spec.values) for category, spec in self.attributes()]
+
+    def scale_of(self, category: str, attribute: str) -> Scale | None:
+        """None unless the attribute is a number."""
+        return self._scales.get((fold(category), fold(attribute)))
 
     def category_of(self, label: str) -> Category | None:
         return self._by_label.get(fold(label)) or self._by_label.get(ANY_LABEL)
@@ -155,7 +179,7 @@ def _category(name: str, index: int, entry: Any, place: str) -> Category:
 def _attribute(
     name: str, start: int, keys: _AttributeKeys, earlier: Mapping[str, AttributeSpec], is_signal: bool
 ) -> AttributeSpec:
-    values = keys.values
+    values = _values(keys)
     require_distinct(values)
     if len(values) < 2 or find_name(UNKNOWN, values):
         raise InputError(f"needs a list of at least two values, of which '{UNKNOWN}' is reserved for an unsure result")
@@ -168,21 +192,60 @@ def _attribute(
     if given["max_age_s"] < keys.refresh_s:
         raise InputError("max_age_s is less than refresh_s")
     pairs = {left: one_of(right, values, "mirror:") for left, right in given.get("mirror", {}).items()}
+    if keys.number and keys.number.mirror_negates:
+        pairs = {value: values[keys.number.nearest_mark(-float(value))] for value in values}
+    twin = keys.mirror_of and one_of(keys.mirror_of, earlier, "mirror_of (an attribute listed above it):")
+    if twin and earlier[twin].values != values:
+        raise InputError(f"mirror_of: {twin} has other values")
     conditions = {
         one_of(other, earlier, "only_if (an attribute listed above it):"): keys.only_if[other] for other in keys.only_if
     }
+    if any(earlier[other].number or earlier[other].gate for other in conditions):
+        raise InputError("only_if cannot name a number or a gate")
     resolved = {
+        "values": values,
+        "number": keys.number and keys.number.model_copy(update={"implied_by": _implying(keys.number, earlier)}),
+        "mirror_of": twin,
         "mirror": pairs | {right: left for left, right in pairs.items()},
         "only_if": {other: one_of(value, earlier[other].values, "only_if:") for other, value in conditions.items()},
         "label_allows": {
             fold(label): tuple(one_of(value, values, "label_allows:") for value in allowed)
             for label, allowed in keys.label_allows.items()
         },
+        "white_is_green": tuple(one_of(value, values, "white_is_green:") for value in keys.white_is_green),
         "withheld": tuple(one_of(value, values, "withheld:") for value in given["withheld"]),
         "hold_s": {value: _DARK_HOLD_S for value, lamp in given["lamps"].items() if lamp == "dark"}
         | given.get("hold_s", {}),
     }
     return AttributeSpec.model_construct(name=name, outputs=slice(start, start + len(values)), **given | resolved)
+
+
+def _values(keys: _AttributeKeys) -> tuple[str, ...]:
+    if not keys.number and not keys.gate:
+        return keys.values
+    allowed = {
+        "number",
+        "refresh_s",
+        "max_age_s",
+        "beyond_budget",
+        "only_if",
+        "precision",
+        "legible_px",
+        "needs_colour",
+    }
+    if extra := keys.model_fields_set - (allowed if keys.number else {"gate"}):
+        raise InputError(f"a {'number' if keys.number else 'gate'} takes no {', '.join(sorted(extra))}")
+    return tuple(f"{mark:.9g}" for mark in keys.number.marks) if keys.number else FLAG_VALUES
+
+
+def _implying(scale: Scale, earlier: Mapping[str, AttributeSpec]) -> dict[str, dict[str, tuple[float, float]]]:
+    names = {one_of(name, earlier, "implied_by (an attribute listed above it):"): name for name in scale.implied_by}
+    return {
+        name: {
+            one_of(value, earlier[name].values, "implied_by:"): ends for value, ends in scale.implied_by[key].items()
+        }
+        for name, key in names.items()
+    }
 
 
 def _defaults(name: str, keys: _AttributeKeys, lamps: dict[str, str] | None, is_signal: bool) -> dict[str, Any]:

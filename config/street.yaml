@@ -3,6 +3,7 @@ categories:
   vehicle:
     labels: [car, van, truck, bus, tram, train, on rails, caravan, trailer, pickup, suv, other vehicle]
     attributes:
+      readable: &readable {gate: yes}  # no for an empty box, or the back of a light or sign
       form:
         values: [sedan, hatchback, suv, van, pickup, truck, bus, tram]
         refresh_s: 2
@@ -26,6 +27,7 @@ categories:
       colour:
         values: [black, white, grey, red, blue, green, yellow, brown]
         needs_colour: yes
+        precision: 0.92
         refresh_s: 2
         max_age_s: 10
         prompts:
@@ -44,26 +46,43 @@ categories:
         mirror: {left: right}
         refresh_s: 0.5
         max_age_s: 2
+      heading:
+        number:  # degrees from the line of sight, counter-clockwise
+          range: [-180, 180]
+          step: 15
+          tolerance: 22.5
+          wraps: yes
+          mirror_negates: yes
+          implied_by: &sides {facing: {back: [-45, 45], left: [45, 135], front: [135, 225], right: [-135, -45]}}
       occlusion: &occlusion
         values: [none, partial, heavy]
+        precision: 0.85  # the three shade into each other
         refresh_s: 0.5
         max_age_s: 2
   two_wheeler:
     labels: [bicycle, motorcycle, motorbike, bike, motor, cyclist]
     attributes:
+      readable: *readable
       facing: *facing
+      heading:
+        number: {range: [-180, 180], step: 15, tolerance: 37.5, wraps: yes, mirror_negates: yes, implied_by: *sides}
       occlusion: *occlusion
   pedestrian:
     labels: [person, rider, person sitting, other person]
     attributes:
+      readable: *readable
       facing: *facing
+      heading:
+        number: {range: [-180, 180], step: 15, tolerance: 52.5, wraps: yes, mirror_negates: yes, implied_by: *sides}
       occlusion: *occlusion
       carrying:
         values: [yes, no]
+        withheld: [yes, no]  # right only half of the time from a dashcam
         refresh_s: 2
         max_age_s: 6
   traffic_light:
     attributes:
+      readable: *readable
       state:
         values: [red, yellow, green, off]  # red and yellow together is red
         refresh_s: 0
@@ -72,11 +91,33 @@ categories:
         needs_colour: yes
         lamps: {red: red, yellow: yellow, green: green, off: dark}
         hold_s: {off: 0.5}  # an LED flickers
-        withheld: [off]  # the models cannot tell a dark housing from a box with no light in it
+        withheld: [off]  # too few real ones were labelled to show that it is right
+        legible_px: 7  # a lamp needs few
+      kind:
+        values: [vehicle, pedestrian]
+        refresh_s: 0.5
+        max_age_s: 4
+        precision: 0.97
+        white_is_green: [pedestrian]
+      arrow_left: &arrow
+        values: [none, red, yellow, green]  # a lit arrow of that direction
+        refresh_s: 0
+        precision: 0.97
+        min_confidence: {green: 0.9}
+        lamps: {red: red, yellow: yellow, green: any_green}
+      arrow_straight: *arrow
+      arrow_right:
+        values: [none, red, yellow, green]
+        mirror_of: arrow_left
+        refresh_s: 0
+        precision: 0.97
+        min_confidence: {green: 0.9}
+        lamps: {red: red, yellow: yellow, green: any_green}
   traffic_sign:
     labels: [stop sign]
     mirrorable: no
     attributes:
+      readable: *readable
       type:
         values: [speed_limit, stop, yield, no_entry, no_vehicles, no_overtaking, priority_road, warning, mandatory,
                  end_of_restriction, other]
@@ -85,7 +126,8 @@ categories:
         precision: 0.99
         min_confidence: {speed_limit: 0.99}
       speed_limit:
-        values: [10, 20, 30, 40, 50, 60, 70, 80, 90, 100, 110, 120, 130]
+        values: [5, 10, 15, 20, 25, 30, 35, 40, 45, 50, 55, 60, 65, 70, 75, 80, 85, 90, 95, 100, 105, 110, 115, 120,
+                 125, 130]
         only_if: {type: speed_limit}
         refresh_s: 0.5
         max_age_s: 4

@@ -75,18 +75,18 @@ def test_a_stream_works_after_a_failed_capture(cuda):
 def test_a_backend_agrees_with_onnx_runtime_from_any_thread(name, backend_name, tmp_path):
     if backend_name == "torch":
         pytest.importorskip("attr_perception.networks.building", reason="needs torch, timm, pydantic and safetensors")
-    model = Model.load(name)
-    backend = open_backend(model, backend_name, engine_dir=tmp_path)
-    assert_agrees_with_onnx_runtime(model, backend)
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(assert_agrees_with_onnx_runtime, model, backend, [24]).result()
-    assert backend.precision.startswith("fp16")
+    for part in Model.load(name).parts:
+        backend = open_backend(part, backend_name, engine_dir=tmp_path)
+        assert_agrees_with_onnx_runtime(part, backend)
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(assert_agrees_with_onnx_runtime, part, backend, [24]).result()
+        assert backend.precision.startswith("fp16")
 
 
 @needs_tensorrt
 def test_auto_takes_compiled_tensorrt_engines_without_building(tmp_path):
     assert main(["compile", "--out", str(tmp_path)]) == 0
     statuses = []
-    backend = open_backend(Model.load("glidenet"), engine_dir=tmp_path, on_status=statuses.append)
+    backend = open_backend(Model.load("glidenet").parts[-1], engine_dir=tmp_path, on_status=statuses.append)
     assert backend.name == "tensorrt"
     assert not any("building" in status for status in statuses)

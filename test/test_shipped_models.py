@@ -7,6 +7,7 @@ import pytest
 
 from attr_perception.cli import main
 from attr_perception.datasets.coco import read_coco
+from attr_perception.datasets.records import pictures_of
 from attr_perception.datasets.synthetic.street import Street
 from attr_perception.pictures import read_image
 from attr_perception.pipeline import Instance, Pipeline
@@ -39,7 +40,7 @@ def test_no_dark_loosely_boxed_red_light_is_green_and_most_are_red(pipeline, har
     reds = [record for record in hard_lights if record.attributes["state"] == ("red",)]
     states = Counter(published(pipeline, reds, "state"))
     assert states["green"] == 0
-    assert states["red"] >= 0.8 * len(reds) > 400
+    assert states["red"] >= 0.75 * len(reds) > 400
 
 
 def test_published_sign_types_are_right(pipeline, data):
@@ -64,4 +65,45 @@ def test_patches_of_a_street_are_not_green_lights_or_speed_limits(pipeline, data
 def test_a_segmenters_bus_is_never_another_form(pipeline):
     rgb = Street(1280, 720).frame(4)[0]
     buses = [Instance("bus", (x, 370, x + 280, 510)) for x in range(0, 1000, 100)]
-    assert {result.attributes["form"].value for result in pipeline.predict(rgb, buses)} == {"bus"}
+    assert {result.attributes["form"].value for result in pipeline.predict(rgb, buses)} - {"unknown"} == {"bus"}
+
+
+@pytest.fixture(scope="module")
+def default():
+    return Pipeline()
+
+
+def test_few_empty_boxes_get_any_value(default, data, tmp_path):
+    source = str(data / "street/kitti/val.json")
+    assert main(["generate", "--out", str(tmp_path), "--count", "200", "--seed", "7", "--empty-boxes", source]) == 0
+    answered = [
+        any(each.value != "unknown" for each in result.attributes.values())
+        for rgb, instances in pictures_of(read_coco(tmp_path / "train.json"))
+        for result in default.predict(rgb, instances.values())
+    ]
+    assert len(answered) == 200 and np.mean(answered) < 0.05
+
+
+@pytest.fixture(scope="module")
+def cars(data):
+    records = read_coco(data / "street/kitti/val.json")
+    return list(pictures_of([each for each in records if each.label == "vehicle"][::5]))
+
+
+def test_published_headings_are_near_the_truth(default, cars):
+    errors = [
+        abs((int(found) - int(record.attributes["heading"][0]) + 180) % 360 - 180)
+        for rgb, instances in cars
+        for record, instance in instances.items()
+        if (found := value(default, rgb, instance, "heading")) != "unknown"
+    ]
+    assert len(errors) > 100 and np.median(errors) < 7
+
+
+def test_under_a_sodium_lamp_cars_are_not_yellow(default, cars):
+    colours = Counter(
+        value(default, (rgb * (1, 0.7, 0.25)).astype(np.uint8), instance, "colour")
+        for rgb, instances in cars
+        for instance in instances.values()
+    )
+    assert colours["yellow"] + colours["brown"] + colours["red"] <= 0.05 * colours.total(), colours

@@ -1,7 +1,8 @@
 """The check before training: label counts, unknown values and missing images."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,14 +10,13 @@ from numpy.typing import NDArray
 from attr_perception.datasets.labels import labels_of
 from attr_perception.datasets.records import Record, require_pictures
 from attr_perception.errors import InputError
-from attr_perception.model.folder import Model
 from attr_perception.networks.building import configure
 from attr_perception.networks.vadn import VadnConfig
 from attr_perception.schema import find_name
 from attr_perception.taxonomy import FLAG_VALUES, AttributeSpec, Category, Taxonomy
 from attr_perception.training.data.targets import value_counts
-from attr_perception.training.inheritance import Inheritance
-from attr_perception.training.recipe import Recipe
+from attr_perception.training.inheritance import Inheritance, parent_part
+from attr_perception.training.recipe import Dataset, Recipe
 
 _SHOWN = 12
 
@@ -37,7 +37,8 @@ def check_dataset(name: str, records: list[Record], taxonomy: Taxonomy) -> str:
         extra.update(key for key in record.attributes if not find_name(key, category.attributes))
         for label in labels_of(record, category):
             place = f"{category.name}.{label.spec.name}"
-            counts[place]["|".join(label.allowed) or "model-labelled"] += 1
+            given = "|".join(label.allowed) if label.number is None else "numbers"
+            counts[place][given or "model-labelled"] += 1
             unknown.update(f"{place} = '{value}'" for value in label.unknown)
 
     lines = [f"{name}: {len(records)} objects"]
@@ -91,11 +92,28 @@ def _listing(counts: Counter[str]) -> str:
     return ", ".join(f"{name} {count}" for name, count in counts.most_common(_SHOWN)) + rest
 
 
-def check_learning(recipe: Recipe, taxonomy: Taxonomy, records: list[Record]) -> list[str]:
-    """What cannot be learnt from the data. A recipe that would do harm, or whose keys have no effect, is an error."""
-    parent = Model.load(recipe.start_from) if recipe.start_from else None
-    counts = value_counts(records, np.ones(len(records)), taxonomy)
-    config = configure(parent.network if parent else recipe.network)
+def check_learning(
+    recipes: Collection[Recipe], taxonomy: Taxonomy, records: Mapping[Dataset, list[Record]]
+) -> tuple[list[str], Inheritance | None]:
+    """What cannot be learnt from the data, and what is inherited. A recipe that would do harm is an error."""
+    counts, silence_is_no = np.zeros((len(taxonomy.categories), taxonomy.width)), False
+    for recipe in recipes:
+        silence_is_no |= _check_network(recipe, taxonomy)
+        counts += value_counts(recipe.covered(chain(*map(records.__getitem__, recipe.train)), taxonomy), taxonomy)
+    inheritance = Inheritance.of(next(iter(recipes)), taxonomy, counts)
+    faults = unlearnable(taxonomy, counts, silence_is_no, inheritance.kept if inheritance else ())
+    if inheritance:
+        print(*inheritance.notes, sep="\n", end="\n" * bool(inheritance.notes))
+        if not counts[~inheritance.fixed_outputs].any():
+            faults.append("nothing can be learnt from this data: the model will answer as its parent does")
+    elif len(faults) == len(taxonomy.layout()):
+        raise InputError("\n  ".join(["no attribute can be learnt:", *faults]))
+    return faults, inheritance
+
+
+def _check_network(recipe: Recipe, taxonomy: Taxonomy) -> bool:
+    """Refuses keys that have no effect on it. True if it learns a flag's `no` from the absence of `yes`."""
+    config = configure(parent_part(recipe).network if recipe.start_from else recipe.network)
     is_sequence = isinstance(config, VadnConfig) and config.decoder == "sequence"
     silence_is_no = is_sequence and getattr(config, "positives_only", False)
     unused = ["attribute_loss"] if is_sequence else ["order", "unknown_penalty"]
@@ -106,12 +124,4 @@ def check_learning(recipe: Recipe, taxonomy: Taxonomy, records: list[Record]) ->
         named = [spec for spec in category.attributes.values() if not (silence_is_no and spec.values == FLAG_VALUES)]
         if len(named) > getattr(config, "max_length", 0):
             raise InputError(f"network: max_length must be at least {len(named)}, the attributes of {category.name}")
-    inheritance = Inheritance(parent, taxonomy, counts, recipe.freeze) if parent else None
-    faults = unlearnable(taxonomy, counts, silence_is_no, inheritance.kept if inheritance else ())
-    if inheritance:
-        print(*inheritance.notes, sep="\n", end="\n" * bool(inheritance.notes))
-        if not counts[~inheritance.fixed_outputs].any():
-            faults.append("nothing can be learnt from this data: the model will answer as its parent does")
-    elif len(faults) == len(taxonomy.layout()):
-        raise InputError("\n  ".join(["no attribute can be learnt:", *faults]))
-    return faults
+    return silence_is_no

@@ -6,12 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from attr_perception.errors import InputError
-from attr_perception.model.folder import Model
+from attr_perception.model.folder import Model, Part
 from attr_perception.model.heads import Calibration, Head
 from attr_perception.taxonomy import AttributeSpec, Category, Taxonomy
+from attr_perception.training.recipe import Recipe
 
 LEAST_TO_RELEARN = 20
 """Examples of each value. Trained on some of its values alone, an attribute forgets the others."""
+
+
+def parent_part(recipe: Recipe) -> Part:
+    """The network that a recipe with `start_from` starts from."""
+    parent = Model.load(recipe.start_from or "")
+    return next((parent.part_of[name] for name in recipe.categories if name in parent.part_of), parent.parts[0])
 
 
 class Inheritance:
@@ -29,11 +36,8 @@ class Inheritance:
                 head = self.head_of(category, spec)
                 seen = dict(zip(spec.values, counts[category.index, spec.outputs], strict=True))
                 known = list(head.calibration.thresholds) if head else []
-                scarce = [
-                    value
-                    for value in known
-                    if value not in spec.withheld and seen.get(value, np.inf) < LEAST_TO_RELEARN
-                ]
+                needed = [value for value in known if value not in spec.withheld] or known
+                scarce = [value for value in needed if seen.get(value, np.inf) < LEAST_TO_RELEARN]
                 if head is None or not scarce:
                     continue
                 place = f"{category.name}.{spec.name}"
@@ -42,7 +46,7 @@ class Inheritance:
                     faults.append(f"{place} would forget, without {need}")
                 elif lost := [value for value in known if value not in seen]:
                     faults.append(f"{place} lacks {', '.join(lost)} in the taxonomy, and to be relearnt needs {need}")
-                elif any(seen[value] for value in known):
+                elif not spec.gate and any(seen[value] for value in known):
                     self.notes.append(f"{place}: stays as it is, since relearning it needs {need}")
                 self.kept[category.name, spec.name] = head
                 self.fixed_outputs[category.index, spec.outputs] = [value in known for value in spec.values]
@@ -51,6 +55,10 @@ class Inheritance:
             raise InputError(
                 "\n  ".join([f"`start_from`: {advice}, or take the attribute out of the taxonomy:", *faults])
             )
+
+    @classmethod
+    def of(cls, recipe: Recipe, taxonomy: Taxonomy, counts: NDArray[np.float64]) -> "Inheritance | None":
+        return cls(Model.load(recipe.start_from), taxonomy, counts, recipe.freeze) if recipe.start_from else None
 
     def head_of(self, category: Category, spec: AttributeSpec) -> Head | None:
         return self.parent.heads.get(category.name, {}).get(spec.name)

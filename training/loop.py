@@ -85,7 +85,7 @@ class Training(lightning.LightningModule):
         self.objective.train(not self.frozen)
         stage = 1 if step < self.steps(self.recipe.stage1_epochs, world_size) else 2
         if self.recipe.augment.enabled:
-            batch |= {"crops": relight(batch["crops"]), "image": relight(batch["image"])}
+            batch |= {name: relight(batch[name], self.recipe.augment) for name in ("crops", "image")}
         if self.teacher and stage == 2:
             batch |= _teach(*self.teacher, batch)
         loss: Tensor = self.objective(batch, stage)
@@ -209,11 +209,11 @@ def _load_teacher(run: Run, student: Network) -> tuple[Network, Tensor]:
     source, names = Run(run.recipe.teacher.run), run.recipe.teacher.categories
     teacher, _ = source.load_result()
     ours, theirs = student.preprocessing, teacher.preprocessing
-    if source.taxonomy.layout() != run.taxonomy.layout() or (ours.crop_size, ours.margin) != (
-        theirs.crop_size,
+    if source.taxonomy.layout() != run.taxonomy.layout() or (ours.crop_shape, ours.margin) != (
+        theirs.crop_shape,
         theirs.margin,
     ):
-        raise InputError(f"the teacher in {source.folder} needs this recipe's attributes, crop_size and margin")
+        raise InputError(f"the teacher in {source.folder} needs this recipe's attributes, crop_size, aspect and margin")
     if missing := [name for name in names if name not in run.taxonomy.categories]:
         raise InputError(f"teacher.categories: {', '.join(missing)} is not in the taxonomy")
     if run.recipe.teacher.lend_backbone:
@@ -227,7 +227,7 @@ def _teach(teacher: Network, categories: Tensor, batch: Batch) -> Batch:
     if not len(rows):
         return {}
     inputs = {name: tensor[rows] for name, tensor in batch.items()}
-    scenes = resize(inputs["image"].float().permute(0, 3, 1, 2), teacher.preprocessing.scene_size)
+    scenes = resize(inputs["image"].float().permute(0, 3, 1, 2), (teacher.preprocessing.scene_size,) * 2)
     logits = infer_batch(teacher, inputs | {"image": scenes.permute(0, 2, 3, 1)})
     return {"teacher_rows": rows, "teacher_logits": logits.float()}
 

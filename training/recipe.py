@@ -1,6 +1,7 @@
 """A recipe: the YAML file that says what to train, on what, and how."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,8 +9,11 @@ from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, Posit
 
 from attr_perception.datasets.formats import read_dataset
 from attr_perception.datasets.records import Record
+from attr_perception.errors import InputError, blame
 from attr_perception.files import read_yaml
-from attr_perception.schema import NonNegative, Section, Share, fold, parse
+from attr_perception.model.folder import PartName
+from attr_perception.schema import NonNegative, Section, Share, fold, parse, require_distinct
+from attr_perception.taxonomy import Taxonomy
 
 
 def _locate(path: Path, info: ValidationInfo) -> Path:
@@ -43,10 +47,16 @@ class Augmentation(Section):
     """Each number is the share of samples that get the treatment."""
 
     enabled: bool = True
+    cast: Annotated[float, Field(ge=0, le=0.5)] = 0.1
+    """No share, but how far a colour channel may be scaled."""
     drop_mask: Share = 0.25
     drop_scene: Share = 0.5
     occlude: Share = 0
     """Paste another object in front, where an attribute has the values augment.HIDDEN_LEVELS."""
+    shrink: Share = 0.2
+    darken: Share = 0.08
+    sodium: Share = 0
+    turn: Share = 0
 
 
 class Teacher(Section):
@@ -64,6 +74,8 @@ class Recipe(Section):
 
     taxonomy: Location | None = None
     """Without one, every attribute in the training data becomes a yes/no attribute of one category."""
+    categories: tuple[str, ...] = ()
+    """Those that this network answers for; by default, all."""
     network: dict[str, Any] = {}
     pretrained: bool = True
     start_from: str | None = None
@@ -90,11 +102,42 @@ class Recipe(Section):
     seed: NonNegativeInt = 0
     licence: str = "unspecified"
 
-    @classmethod
-    def load(cls, path: Path) -> "Recipe":
-        folder = path.parent
-        recipe = parse(cls, read_yaml(path), path, context={"folder": folder})
-        # These two are a name, or a path.
-        names = {key: getattr(recipe, key) for key in ("start_from", "word_vectors") if getattr(recipe, key)}
-        paths = {key: folder / Path(os.path.expandvars(name)).expanduser() for key, name in names.items()}
-        return recipe.model_copy(update={key: str(found.resolve()) for key, found in paths.items() if found.exists()})
+    def covered(self, records: Iterable[Record], taxonomy: Taxonomy) -> list[Record]:
+        """Those that are not of another part's category."""
+        others = [each for name, each in taxonomy.categories.items() if self.categories and name not in self.categories]
+        return [record for record in records if taxonomy.category_of(record.label) not in others]
+
+
+_OF_THE_WHOLE = ("taxonomy", "start_from", "freeze", "licence")
+
+
+def read_recipes(path: Path) -> dict[str, Recipe]:
+    """By part. A recipe without `parts` is one part with an empty name."""
+    common = _by_key(read_yaml(path), path)
+    parts = parse(dict[PartName, Any], common.pop("parts", None) or {}, f"{path}: parts")
+    require_distinct(parts)
+    if parts and common.get("start_from"):
+        raise InputError(f"{path}: `start_from` brings its own parts: leave out `parts`")
+    recipes = {} if parts else {"": _recipe(common, path, path)}
+    for name, entry in parts.items():
+        place = f"{path}: parts.{name}"
+        own = _by_key(entry, place)
+        if not own.get("categories") or own.keys() & _OF_THE_WHOLE:
+            raise InputError(f"{place}: a part needs `categories`, and takes no {', '.join(_OF_THE_WHOLE)}")
+        recipes[name] = _recipe(common | own, path, place)
+    return recipes
+
+
+def _by_key(entry: Any, place: object) -> dict[str, Any]:
+    keys = parse(dict[str, Any], entry or {}, place)
+    with blame(str(place)):
+        require_distinct(keys)
+    return {fold(key): value for key, value in keys.items()}
+
+
+def _recipe(keys: dict[str, Any], path: Path, place: object) -> Recipe:
+    recipe = parse(Recipe, keys, place, context={"folder": path.parent})
+    # These two are a name, or a path.
+    names = {key: getattr(recipe, key) for key in ("start_from", "word_vectors") if getattr(recipe, key)}
+    paths = {key: path.parent / Path(os.path.expandvars(name)).expanduser() for key, name in names.items()}
+    return recipe.model_copy(update={key: str(found.resolve()) for key, found in paths.items() if found.exists()})

@@ -13,9 +13,9 @@ from safetensors.torch import load_file, save
 
 from attr_perception.datasets.records import Record
 from attr_perception.errors import InputError
-from attr_perception.files import atomic_output, read_json
+from attr_perception.files import atomic_output, read_json, write_json
 from attr_perception.model.crops import Preprocessing
-from attr_perception.model.folder import TAXONOMY
+from attr_perception.model.folder import TAXONOMY, PartName
 from attr_perception.networks.building import Network, build_network, describe
 from attr_perception.schema import parse
 from attr_perception.taxonomy import Taxonomy
@@ -23,11 +23,11 @@ from attr_perception.training.data.batches import Samples
 from attr_perception.training.data.packing import Pack, write_pack
 from attr_perception.training.recipe import Dataset, Recipe
 
-_RECIPE = "recipe.json"
+_RECIPE, _PARTS = "recipe.json", "parts.json"
 
 
 class Run:
-    """A recipe, its packs, its checkpoint and at the end its weights."""
+    """One part's recipe, its packs, its checkpoint and at the end its weights."""
 
     def __init__(self, folder: Path) -> None:
         if not (folder / _RECIPE).is_file():
@@ -46,8 +46,7 @@ class Run:
             if run.recipe != recipe or run.taxonomy.document != taxonomy.document:
                 raise InputError(f"{folder} holds a run of another recipe or taxonomy; choose another --out")
             return run
-        if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-            raise InputError(f"{folder} exists and is not a training run; choose another --out")
+        _require_unused(folder)
         with atomic_output(folder) as draft:
             draft.mkdir()
             write_taxonomy(taxonomy, draft)
@@ -57,7 +56,8 @@ class Run:
     def samples(
         self, datasets: Iterable[Dataset], network: Network, records: Mapping[Dataset, list[Record]]
     ) -> Samples:
-        packs = [(self.pack(records[dataset], network.preprocessing), dataset.weight) for dataset in datasets]
+        covered = [(self.recipe.covered(records[dataset], self.taxonomy), dataset.weight) for dataset in datasets]
+        packs = [(self.pack(own, network.preprocessing), weight) for own, weight in covered if own]
         return Samples(packs, self.taxonomy, network.preprocessing)
 
     def pack(self, records: Sequence[Record], preprocessing: Preprocessing) -> Pack:
@@ -85,6 +85,28 @@ class Run:
         network = build_network(json.loads(metadata["network"]), self.taxonomy, pretrained=False)
         network.load_state_dict(load_file(self.result))
         return network.eval(), np.array(json.loads(metadata["counts"]))
+
+
+def list_parts(folder: Path, names: Sequence[str]) -> None:
+    """Makes `folder` the home of these parts' runs, each in a folder of its name."""
+    if (folder / _RECIPE).is_file():
+        raise InputError(f"{folder} holds a run of another recipe or taxonomy; choose another --out")
+    if not (folder / _PARTS).is_file():
+        _require_unused(folder)
+    with atomic_output(folder / _PARTS, overwrite=True) as draft:
+        write_json(draft, names)
+
+
+def open_runs(folder: Path) -> dict[str, Run]:
+    """By part."""
+    if not (folder / _PARTS).is_file():
+        return {"": Run(folder)}
+    return {name: Run(folder / name) for name in parse(list[PartName], read_json(folder / _PARTS), folder / _PARTS)}
+
+
+def _require_unused(folder: Path) -> None:
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} exists and is not a training run; choose another --out")
 
 
 def write_taxonomy(taxonomy: Taxonomy, folder: Path) -> None:

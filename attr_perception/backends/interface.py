@@ -10,7 +10,7 @@ from attr_perception.model.crops import Inputs
 
 
 class Backend(Protocol):
-    """Runs a model's two graphs. The scene graph's outputs are inputs of the objects graph, by name.
+    """Runs the two graphs of one part of a model. The scene graph's outputs are inputs of the objects graph, by name.
 
     A graph may leave out inputs that it does not use. Calls for different cameras may follow each other in any order.
     """

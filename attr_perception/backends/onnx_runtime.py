@@ -1,5 +1,6 @@
 """ONNX Runtime on the CPU: the default, and the reference for the GPU backends."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from attr_perception.backends.interface import chunks
 from attr_perception.errors import InputError
 from attr_perception.model.crops import Inputs
-from attr_perception.model.folder import INT8_GRAPH, LOGITS, OBJECTS_GRAPH, SCENE_GRAPH, Model
+from attr_perception.model.folder import INT8_GRAPH, LOGITS, OBJECTS_GRAPH, SCENE_GRAPH, Part
 
 FP32_NAME, INT8_NAME = "onnxruntime", "onnxruntime_int8"
 # Larger batches outgrow the processor's cache, and the runtime keeps the memory of the largest that it has seen.
@@ -22,8 +23,8 @@ def processor_problem() -> str | None:
     return None if {"avx512_vnni", "avx_vnni"}.intersection(flags) else "INT8 needs a processor with VNNI"
 
 
-def int8_problem(model: Model) -> str | None:
-    if INT8_GRAPH not in model.sha256:
+def int8_problem(part: Part) -> str | None:
+    if not part.checksum(INT8_GRAPH):
         return "the model has no INT8 graph; `attr-perception quantise` adds one"
     return processor_problem()
 
@@ -31,13 +32,13 @@ def int8_problem(model: Model) -> str | None:
 class OnnxRuntimeBackend:
     """A Backend on the CPU."""
 
-    def __init__(self, model: Model, threads: int = 1, int8: bool = False) -> None:
+    def __init__(self, part: Part, threads: int = 1, int8: bool = False) -> None:
         self.name = INT8_NAME if int8 else FP32_NAME
-        self._scene = Session(model.read(SCENE_GRAPH), model.folder / SCENE_GRAPH, threads)
+        self._scene = Session(part.read(SCENE_GRAPH), part.path(SCENE_GRAPH), threads)
         graph = INT8_GRAPH if int8 else OBJECTS_GRAPH
-        self._objects = Session(model.read(graph), model.folder / graph, threads)
-        self._width = model.taxonomy.width
-        self._chunk_size = max(CHUNK_PIXELS // model.preprocessing.crop_size**2, 1)
+        self._objects = Session(part.read(graph), part.path(graph), threads)
+        self._width = part.taxonomy.width
+        self._chunk_size = max(CHUNK_PIXELS // math.prod(part.preprocessing.crop_shape), 1)
 
     def encode_scene(self, inputs: Inputs) -> Inputs:
         return self._scene.run(inputs)

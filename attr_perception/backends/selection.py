@@ -10,7 +10,7 @@ from pathlib import Path
 from attr_perception.backends.interface import Backend
 from attr_perception.backends.onnx_runtime import FP32_NAME, INT8_NAME, OnnxRuntimeBackend, int8_problem
 from attr_perception.errors import InputError
-from attr_perception.model.folder import Model
+from attr_perception.model.folder import Part
 from attr_perception.schema import one_of
 
 GPU_BACKENDS = ("tensorrt", "torch")
@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 
 def open_backend(
-    model: Model,
+    part: Part,
     name: str = "auto",
     threads: int = 1,
     engine_dir: Path | None = None,
@@ -33,21 +33,21 @@ def open_backend(
     """
     chosen = one_of(name, BACKEND_NAMES, "backend")
     if chosen in GPU_BACKENDS:
-        return _open_on_gpu(model, chosen, engine_dir, on_status)
-    if chosen == INT8_NAME and (problem := int8_problem(model)):
+        return _open_on_gpu(part, chosen, engine_dir, on_status)
+    if chosen == INT8_NAME and (problem := int8_problem(part)):
         raise InputError(f"backend '{chosen}' cannot run: {problem}")
     if chosen != "auto":
-        return OnnxRuntimeBackend(model, threads, int8=chosen == INT8_NAME)
+        return OnnxRuntimeBackend(part, threads, int8=chosen == INT8_NAME)
     problem = gpu_problem()
     for candidate in () if problem else GPU_BACKENDS:
         try:
-            backend = _open_on_gpu(model, candidate, engine_dir, on_status)
+            backend = _open_on_gpu(part, candidate, engine_dir, on_status)
         except InputError as error:
             logger.warning("%s", error)
         else:
             logger.info("backend: %s on the GPU", backend.name)
             return backend
-    backend = OnnxRuntimeBackend(model, threads, int8=not int8_problem(model))
+    backend = OnnxRuntimeBackend(part, threads, int8=not int8_problem(part))
     logger.info("backend: %s on the CPU (%s)", backend.name, problem or "no GPU backend works")
     return backend
 
@@ -88,16 +88,16 @@ def driver_cuda_version() -> int:
     return version.value // 1000
 
 
-def _open_on_gpu(model: Model, name: str, engine_dir: Path | None, on_status: Callable[[str], None]) -> Backend:
+def _open_on_gpu(part: Part, name: str, engine_dir: Path | None, on_status: Callable[[str], None]) -> Backend:
     if problem := gpu_problem() or driver_problem(name):
         raise InputError(f"backend '{name}' cannot run: {problem}")
     try:
         if name == "tensorrt":
             from attr_perception.backends.tensorrt.opening import open_tensorrt
 
-            return open_tensorrt(model, engine_dir, on_status)
+            return open_tensorrt(part, engine_dir, on_status)
         from attr_perception.backends.torch_cuda import open_torch
 
-        return open_torch(model, on_status)
+        return open_torch(part, on_status)
     except Exception as error:  # drivers and GPU libraries fail in many ways, and `auto` must outlive them all
         raise InputError(f"backend '{name}' cannot run: {error}") from error

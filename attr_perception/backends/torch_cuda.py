@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from attr_perception.backends.gpu import BATCH_SIZES, MAX_BATCH, GpuBackend
 from attr_perception.backends.parity import ParityError, check_parity, probe_inputs
 from attr_perception.errors import InputError
-from attr_perception.model.folder import LOGITS, Model
+from attr_perception.model.folder import LOGITS, Part
 from attr_perception.networks.building import load_network
 
 _WARM_UP_RUNS = 2
@@ -21,13 +21,13 @@ Captured = TypeVar("Captured")
 logger = logging.getLogger(__name__)
 
 
-def open_torch(model: Model, on_status: Callable[[str], None]) -> "TorchBackend":
+def open_torch(part: Part, on_status: Callable[[str], None]) -> "TorchBackend":
     if not torch.cuda.is_available():
         raise InputError(f"torch {torch.__version__} sees no CUDA GPU")
 
     def checked(half: bool) -> TorchBackend:
-        backend = TorchBackend(model, half)
-        check_parity(model, backend)
+        backend = TorchBackend(part, half)
+        check_parity(part, backend)
         return backend
 
     on_status("recording PyTorch's CUDA graphs")
@@ -43,20 +43,20 @@ class TorchBackend(GpuBackend):
 
     name = "torch"
 
-    def __init__(self, model: Model, half: bool) -> None:
+    def __init__(self, part: Part, half: bool) -> None:
         self.precision = "fp16" if half else "fp32"
         self._half = half
         # Freeing an earlier backend's memory in the middle of a capture would spoil the capture.
         gc.collect()
-        self._network: Any = load_network(model).to("cuda").to(memory_format=torch.channels_last)
+        self._network: Any = load_network(part).to("cuda").to(memory_format=torch.channels_last)
         for layer in self._network.modules():
             # Autocast would convert these weights again in every run. All else keeps FP32 weights.
             if half and isinstance(layer, nn.Conv2d | nn.Linear):
                 layer.half()
-        scene, objects = probe_inputs(model, MAX_BATCH)
+        scene, objects = probe_inputs(part, MAX_BATCH)
         self._scene_inputs, self._object_inputs = list(scene), list(objects)
         tensors = {name: torch.from_numpy(array) for name, array in (scene | objects).items()}
-        tensors[LOGITS] = torch.zeros(MAX_BATCH, model.taxonomy.width)
+        tensors[LOGITS] = torch.zeros(MAX_BATCH, part.taxonomy.width)
         self._host = {name: tensor.pin_memory() for name, tensor in tensors.items()}
         self._device = {name: tensor.to("cuda") for name, tensor in tensors.items()}
         self._pinned = {name: tensor.numpy() for name, tensor in self._host.items()}

@@ -91,7 +91,7 @@ def score_scenes(make: Callable[[], Contender], scenes: Sequence[Scene]) -> dict
     """The summary of TruthScores over all scenes, and their `flips`."""
     scores, published, flips = TruthScores(street_taxonomy()), set(), 0
     for scene in scenes:
-        contender, tally = make(), Tally()
+        contender, tally = make(), Tally(street_taxonomy())
         for shot in scene.shots():
             result = Result(round(shot.stamp * 1e9), contender.process(shot.rgb, shot.instances, shot.stamp), 0)
             tally.add(result)

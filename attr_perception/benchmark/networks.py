@@ -15,11 +15,11 @@ from attr_perception.benchmark.peers import CLASSIFIER_CROP
 from attr_perception.model.crops import Inputs, object_inputs, scene_inputs
 from attr_perception.model.folder import LOGITS, Model
 from attr_perception.networks.building import build_network, load_network
-from attr_perception.networks.gating import resize
+from attr_perception.networks.gating import Shape, resize
 from attr_perception.networks.glidenet import Extractor, GlideNet
 from attr_perception.networks.layers import Normalise
 from attr_perception.objects import Image, Instance, ObjectAttributes
-from attr_perception.training.export.folder import write_model
+from attr_perception.training.export.folder import Trained, write_model
 from attr_perception.training.export.graphs import export_graph
 
 
@@ -34,21 +34,22 @@ def write_paper_model(folder: Path, model: str) -> None:
     """GlideNet's `paper` configuration for the taxonomy of `model`."""
     torch.manual_seed(0)
     taxonomy = Model.load(model).taxonomy
-    write_model(build_network({"name": "glidenet", "preset": "paper"}, taxonomy, pretrained=False), taxonomy, folder)
+    network = build_network({"name": "glidenet", "preset": "paper"}, taxonomy, pretrained=False)
+    write_model({"": Trained(network)}, taxonomy, folder)
 
 
 class _UpsampledPooling(nn.Module):
     """Equation 9 as it is written: every level is resized to the gate's size."""
 
-    def __init__(self, level_sizes: list[int]) -> None:
+    def __init__(self, level_shapes: list[Shape]) -> None:
         super().__init__()
-        self.level_sizes = level_sizes
+        self.level_shapes = level_shapes
 
     def forward(self, features: Tensor, gate: Tensor, shared: bool = False) -> Tensor:
-        levels = features.split([size**2 for size in self.level_sizes], 2)
+        levels = features.split([rows * columns for rows, columns in self.level_shapes], 2)
         gated = [
-            resize(level.unflatten(2, (size, size)), gate.shape[-1]) * gate[:, index, None]
-            for index, (level, size) in enumerate(zip(levels, self.level_sizes, strict=True))
+            resize(level.unflatten(2, shape), gate.shape[-2:]) * gate[:, index, None]
+            for index, (level, shape) in enumerate(zip(levels, self.level_shapes, strict=True))
         ]
         return torch.stack(gated).mean((3, 4)).sum(0)
 
@@ -58,18 +59,18 @@ class PublishedGlideNet:
 
     def __init__(self, folder: Path, threads: int) -> None:
         torch.set_num_threads(threads)
-        self.model = Model.load(folder)
-        network = load_network(self.model)
+        (self.part,) = Model.load(folder).parts
+        network = load_network(self.part)
         assert isinstance(network, GlideNet)
         for name, extractor in network.extractors.items():
-            network.pooling[name] = _UpsampledPooling(cast(Extractor, extractor).level_sizes)
+            network.pooling[name] = _UpsampledPooling(cast(Extractor, extractor).level_shapes)
         self._network = network
 
     def process(self, rgb: Image, instances: list[Instance], stamp: float) -> list[ObjectAttributes]:
         """Publishes nothing: only its time counts."""
-        preprocessing, boxes = self.model.preprocessing, [instance.box for instance in instances]
+        preprocessing, boxes = self.part.preprocessing, [instance.box for instance in instances]
         for instance in instances:
-            if category := self.model.taxonomy.category_of(instance.label):
+            if category := self.part.taxonomy.category_of(instance.label):
                 objects = object_inputs(rgb, [instance], [category.index], preprocessing)
                 self.logits(scene_inputs(rgb, boxes, preprocessing), objects)
         return []
@@ -85,8 +86,8 @@ def compare_paths(folder: Path, threads: int) -> tuple[float, float]:
     """The largest difference in any logit between the published and the optimised path on the same objects,
     and, for scale, between different objects of one category."""
     published = PublishedGlideNet(folder, threads)
-    model, backend = published.model, open_backend(published.model, "onnxruntime", threads)
-    scene, objects = probe_inputs(model, count=4)
+    backend = open_backend(published.part, "onnxruntime", threads)
+    scene, objects = probe_inputs(published.part, count=4)
     objects["category"][:] = objects["category"][0]
     ours = backend.infer(objects, backend.encode_scene(scene))
     rows = [{name: array[row : row + 1] for name, array in objects.items()} for row in range(len(ours))]

@@ -48,8 +48,9 @@ class Benchmark:
         print(f"{describe_machine()}; model {chosen.model}, threads {chosen.threads}", flush=True)
         if not self.data:
             print("\nWithout --data, all that needs real data is left out.")
+        lacks_int8 = any(map(int8_problem, Model.load(chosen.model).parts))
         # `auto` would take a GPU, and the peers run on the CPU.
-        on_cpu = {"backend": FP32_NAME if int8_problem(Model.load(chosen.model)) else INT8_NAME} | self.settings
+        on_cpu = {"backend": FP32_NAME if lacks_int8 else INT8_NAME} | self.settings
         with tempfile.TemporaryDirectory() as folder:
             return False not in [self._run(part, on_cpu, Path(folder)) for part in parts]
 

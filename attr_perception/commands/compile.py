@@ -4,11 +4,11 @@ import argparse
 from pathlib import Path
 
 from attr_perception.backends.selection import driver_problem, gpu_problem
-from attr_perception.backends.tensorrt.engine_builder import FP16, build_engines, load_tensorrt
+from attr_perception.backends.tensorrt.engine_builder import FP16, TensorRt, build_engines, load_tensorrt
 from attr_perception.backends.tensorrt.engine_cache import ANY_RTX_GPU, EngineCache, Engines
 from attr_perception.errors import InputError
 from attr_perception.files import require_free
-from attr_perception.model.folder import DEFAULT_MODEL, Model
+from attr_perception.model.folder import DEFAULT_MODEL, Model, Part
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,21 +23,27 @@ def run(arguments: argparse.Namespace) -> None:
     problem = gpu_problem() or driver_problem("tensorrt")
     if problem and not library.is_rtx:
         raise InputError(f"{library.version} builds only on the GPU that will run the engines, and {problem}")
+    for part in model.parts:
+        root = _compile(library, part, problem, arguments)
+    if arguments.out:
+        print(f"Set the node's parameter engine_dir to {root}")
+
+
+def _compile(library: TensorRt, part: Part, problem: str | None, arguments: argparse.Namespace) -> Path:
     if problem:
-        cache = EngineCache(arguments.out, model, library.version, ANY_RTX_GPU)
+        cache = EngineCache(arguments.out, part, library.version, ANY_RTX_GPU)
         require_free(cache.folder, arguments.overwrite)
-        engines = Engines(FP16, build_engines(library, model, FP16, portable=True))
+        engines = Engines(FP16, build_engines(library, part, FP16, portable=True))
         verdict = f"not run, since {problem}; the node checks them before use"
     else:
         # These need cuda-bindings, which a build machine without a GPU can do without.
         from attr_perception.backends.tensorrt.cuda_runtime import gpu_name
         from attr_perception.backends.tensorrt.opening import build_checked
 
-        cache = EngineCache(arguments.out, model, library.version, gpu_name())
+        cache = EngineCache(arguments.out, part, library.version, gpu_name())
         require_free(cache.folder, arguments.overwrite)
-        engines, _ = build_checked(library, model, print)
+        engines, _ = build_checked(library, part, print)
         verdict = "they agree with ONNX Runtime"
     cache.write(engines, arguments.overwrite)
     print(f"Wrote {engines.precision} engines to {cache.folder}: {verdict}.")
-    if arguments.out:
-        print(f"Set the node's parameter engine_dir to {cache.folder.parent}")
+    return cache.folder.parent

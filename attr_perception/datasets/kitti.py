@@ -41,6 +41,7 @@ def kitti_attributes(kind: str, occluded: int, alpha: float) -> Attributes:
     attributes: Attributes = {"form": _FORMS[kind.lower()]} if kind.lower() in _FORMS else {}
     if abs(alpha) <= 2 * math.pi:
         attributes["facing"] = facing(alpha)
+        attributes["heading"] = (str(180 - round(270 + math.degrees(alpha)) % 360),)
     if occluded in _OCCLUSIONS:
         attributes["occlusion"] = (_OCCLUSIONS[occluded],)
     return attributes

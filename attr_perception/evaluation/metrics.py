@@ -1,14 +1,14 @@
 """Scores from arrays of probabilities."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from attr_perception.evaluation.papers import UNLABELLED, glidenet_metrics, vadn_metrics, vaw_metrics
-from attr_perception.evaluation.scoring import Confusion, Reliability, share
+from attr_perception.evaluation.scoring import Confusion, Deviations, Reliability, share
 from attr_perception.objects import UNKNOWN
 from attr_perception.taxonomy import FLAG_VALUES, AttributeSpec, Category, Taxonomy
 
@@ -28,22 +28,26 @@ class Outcomes:
     """True at each value that the label allows, and at none where an attribute is unlabelled."""
     published: NDArray[np.bool_]
     """True at the published value, and at none for `unknown`."""
+    numbers: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
+    """The true number, at the first place of each numeric attribute. Needed only where there is one."""
+
+    def __post_init__(self) -> None:
+        if not self.numbers.size:
+            object.__setattr__(self, "numbers", np.zeros(self.truth.shape))
 
     def rows(self, chosen: NDArray[np.bool_]) -> "Outcomes":
-        return replace(self, **{field.name: getattr(self, field.name)[chosen] for field in fields(self)})
+        return replace(self, **{each.name: getattr(self, each.name)[chosen] for each in fields(self)})
 
     @classmethod
     def join(cls, parts: Sequence["Outcomes"]) -> "Outcomes":
-        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+        return cls(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)))
 
 
 def score(outcomes: Outcomes, taxonomy: Taxonomy) -> dict[str, Any]:
     """`attributes` is keyed by `category.attribute` and has those with labels. `papers` is keyed by paper."""
-    probabilities, truth, published = outcomes.probabilities, outcomes.truth, outcomes.published
+    matrices: list[Any] = [outcomes.probabilities, outcomes.truth, outcomes.published, outcomes.numbers]
     attributes = {
-        f"{category.name}.{spec.name}": attribute_scores(
-            spec, probabilities[rows, spec.outputs], truth[rows, spec.outputs], published[rows, spec.outputs]
-        )
+        f"{category.name}.{spec.name}": attribute_scores(spec, *(each[rows, spec.outputs] for each in matrices))
         for category, spec, rows in _labelled(outcomes, taxonomy)
     }
     papers = _paper_scores(outcomes, taxonomy) if attributes else {}
@@ -51,21 +55,44 @@ def score(outcomes: Outcomes, taxonomy: Taxonomy) -> dict[str, Any]:
 
 
 def attribute_scores(
-    spec: AttributeSpec, probabilities: NDArray[np.float32], truth: NDArray[np.bool_], published: NDArray[np.bool_]
+    spec: AttributeSpec,
+    probabilities: NDArray[np.float32],
+    truth: NDArray[np.bool_],
+    published: NDArray[np.bool_],
+    numbers: NDArray[np.float64],
 ) -> dict[str, Any]:
     """Each array is [labelled objects, len(spec.values)]."""
-    guesses, answers = (_confusion(spec, truth, choices) for choices in (probabilities, published))
-    is_right = truth[np.arange(len(truth)), probabilities.argmax(1)] & probabilities.any(1)
-    return {
+    guesses: Confusion
+    answers: Confusion
+    if spec.number:
+        (read, confidences), guesses, answers = (
+            spec.number.read(probabilities),
+            Deviations(spec.number),
+            Deviations(spec.number),
+        )
+        rows = zip(numbers[:, 0], read, np.ravel(published.any(1)), strict=True)
+        is_right = np.array([_judge_both(guesses, answers, *row) for row in rows])
+        errors = {"median_error": guesses.median_error(), "published_median_error": answers.median_error()}
+    else:
+        guesses, answers = (_confusion(spec, truth, choices) for choices in (probabilities, published))
+        is_right = truth[np.arange(len(truth)), probabilities.argmax(1)] & probabilities.any(1)
+        confidences, errors = probabilities.max(1), {}
+    return errors | {
         "objects": len(truth),
         "balanced_accuracy": guesses.balanced_accuracy(),
         "accuracy": guesses.accuracy(),
-        "calibration_error": Reliability(probabilities.max(1), is_right).error(),
+        "calibration_error": Reliability(confidences, is_right).error(),
         "share_published": share(answers.total - answers.unknown, answers.total),
+        "answered_rightly": answers.accuracy(),
         "published_precision": answers.precision(),
         "best_guesses": _counts(guesses),
         "published": _counts(answers),
     }
+
+
+def _judge_both(guesses: Deviations, answers: Deviations, truth: float, number: float, is_published: np.bool_) -> bool:
+    answers.judge(truth, number if is_published else None)
+    return guesses.judge(truth, number) == Deviations.RIGHT
 
 
 def _labelled(outcomes: Outcomes, taxonomy: Taxonomy) -> Iterator[tuple[Category, AttributeSpec, NDArray[np.intp]]]:
@@ -90,7 +117,9 @@ def _counts(confusion: Confusion) -> dict[str, dict[str, int]]:
 
 
 def _paper_scores(outcomes: Outcomes, taxonomy: Taxonomy) -> dict[str, dict[str, float | None]]:
-    specs = taxonomy.attributes()
+    specs = [(category, spec) for category, spec in taxonomy.attributes() if not (spec.number or spec.gate)]
+    if not specs:
+        return {}
     if all(spec.values == FLAG_VALUES for _, spec in specs):
         return _flag_scores(outcomes, specs)
     scores, labels, predicted, attribute_of_column = [], [], [], []

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from statistics import median
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,6 +10,7 @@ from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from attr_perception.objects import UNKNOWN
+from attr_perception.scale import Scale
 
 TrueValues = tuple[str, ...]
 """The true value; several mean one of these."""
@@ -61,6 +63,30 @@ class Confusion:
         """The mean recall of the distinct labels that have enough examples; None if none has."""
         recalls = self.recalls(min_examples)
         return share(sum(recalls.values()), len(recalls))
+
+
+class Deviations(Confusion):
+    """A numeric attribute's outcomes: a number is right within the scale's tolerance, and its error is kept too."""
+
+    RIGHT, WRONG = "within_tolerance", "beyond_tolerance"
+
+    def __init__(self, scale: Scale) -> None:
+        super().__init__(is_direction=False)
+        self.scale = scale
+        self._errors: Counter[float] = Counter()
+
+    def judge(self, truth: float, number: float | None) -> str:
+        """Counts an outcome, and says which it is."""
+        verdict = UNKNOWN
+        if number is not None:
+            error = abs(float(self.scale.difference(number, truth)))
+            self._errors[round(error, self.scale.decimals + 1)] += 1
+            verdict = self.RIGHT if error <= self.scale.tolerance else self.WRONG
+        self.add((self.RIGHT,), verdict)
+        return verdict
+
+    def median_error(self) -> float | None:
+        return median(self._errors.elements()) if self._errors else None
 
 
 class Reliability:

@@ -20,6 +20,7 @@ from attr_perception.taxonomy import Taxonomy
 
 SMALL_AREA, LARGE_AREA = 32**2, 96**2
 """COCO's size classes, here by the box's area."""
+NIGHT_BRIGHTNESS = 55
 LOW_FILL = 0.35
 """The mask-to-box ratio under which the GlideNet paper calls an object low-pixel."""
 
@@ -31,10 +32,12 @@ class StillScores:
     as_given: Outcomes
     from_boxes: Outcomes
     teacher: NDArray[np.bool_]
-    """A second `truth`: the likeliest value of each model-labelled attribute."""
+    """A second `truth`: the likeliest values of each model-labelled attribute that is no number."""
     area: NDArray[np.float64]
     fill: NDArray[np.float64]
     """The mask-to-box ratio; 0 without a mask."""
+    brightness: NDArray[np.float64]
+    """The mean of the object's picture, from 0 to 255."""
     not_scored: Counter[str]
     """Labels that the model cannot be scored on, by reason."""
 
@@ -46,6 +49,7 @@ class StillScores:
             np.concatenate([part.teacher for part in parts]),
             np.concatenate([part.area for part in parts]),
             np.concatenate([part.fill for part in parts]),
+            np.concatenate([part.brightness for part in parts]),
             sum((part.not_scored for part in parts), Counter()),
         )
 
@@ -55,22 +59,28 @@ class StillScores:
             "small": self.area < SMALL_AREA,
             "medium": (self.area >= SMALL_AREA) & (self.area < LARGE_AREA),
             "large": self.area >= LARGE_AREA,
+            "bright": self.brightness >= NIGHT_BRIGHTNESS,
+            "dark": self.brightness < NIGHT_BRIGHTNESS,
             f"fill<{LOW_FILL}": has_mask & (self.fill < LOW_FILL),
             f"fill>={LOW_FILL}": self.fill >= LOW_FILL,
             "mask input": has_mask,
         }
-        breakdown = {name: score(self.as_given.rows(rows), taxonomy) for name, rows in groups.items() if rows.any()}
+
+        def scores(rows: NDArray[np.bool_]) -> dict[str, Any]:
+            taught = score(replace(self.as_given, truth=self.teacher).rows(rows), taxonomy)
+            return score(self.as_given.rows(rows), taxonomy) | {"model_labelled": taught["attributes"]}
+
+        breakdown = {name: scores(rows) for name, rows in groups.items() if rows.any()}
         return {
-            **score(self.as_given, taxonomy),
+            **scores(np.ones(len(self.area), bool)),
             "breakdown": {**breakdown, "box input": score(self.from_boxes, taxonomy)},
-            "model_labelled": score(replace(self.as_given, truth=self.teacher), taxonomy)["attributes"],
             "not_scored": dict(self.not_scored.most_common()),
         }
 
 
 def evaluate_records(pipeline: Pipeline, records: Sequence[Record], name: str) -> StillScores:
     """Each object is inferred as given and, if it has a mask, again from its box alone."""
-    category, truth, teacher, not_scored = _labels(records, pipeline.model)
+    category, truth, teacher, numbers, not_scored = _labels(records, pipeline.model)
     if not (truth.any() or teacher.any()):
         reasons = "".join(f"; {reason}" for reason, _ in not_scored.most_common(3))
         raise InputError(f"{name}: none of its {len(records)} objects has a label that the model can answer{reasons}")
@@ -85,12 +95,14 @@ def evaluate_records(pipeline: Pipeline, records: Sequence[Record], name: str) -
 
     names = np.array([record.label for record in records])
     as_given, from_boxes = (
-        Outcomes(category, names, np.zeros(truth.shape, np.float32), truth, np.zeros_like(truth)) for _ in range(2)
+        Outcomes(category, names, np.zeros(truth.shape, np.float32), truth, np.zeros_like(truth), numbers)
+        for _ in range(2)
     )
-    area, fill = np.zeros((2, len(records)))
+    area, fill, brightness = np.zeros((3, len(records)))
     for rgb, usable in pictures_of(wanted, on_fault):
         instances = {row_of[record]: instance for record, instance in usable.items()}
         rows = list(instances)
+        brightness[rows] = rgb[::4, ::4].mean()
         for row, instance in instances.items():
             x0, y0, x1, y1 = instance.box
             area[row], fill[row] = (x1 - x0) * (y1 - y0), 0 if instance.mask is None else instance.mask.mean()
@@ -100,14 +112,15 @@ def evaluate_records(pipeline: Pipeline, records: Sequence[Record], name: str) -
         else:
             from_boxes.probabilities[rows] = as_given.probabilities[rows]
             from_boxes.published[rows] = as_given.published[rows]
-    return StillScores(as_given, from_boxes, teacher, area, fill, not_scored)
+    return StillScores(as_given, from_boxes, teacher, area, fill, brightness, not_scored)
 
 
 def _labels(
     records: Sequence[Record], model: Model
-) -> tuple[NDArray[np.int_], NDArray[np.bool_], NDArray[np.bool_], Counter[str]]:
+) -> tuple[NDArray[np.int_], NDArray[np.bool_], NDArray[np.bool_], NDArray[np.float64], Counter[str]]:
     indices = np.full(len(records), -1)
     truth, teacher = np.zeros((2, len(records), model.taxonomy.width), bool)
+    numbers = np.zeros(truth.shape)
     not_scored: Counter[str] = Counter()
     for row, record in enumerate(records):
         category = model.taxonomy.category_of(record.label)
@@ -123,9 +136,11 @@ def _labels(
             if spec.name in heads:
                 not_scored.update(f"{value!r} is no value of {category.name}.{spec.name}" for value in label.unknown)
                 truth[row, spec.outputs] = [value in label.allowed for value in spec.values]
-                likeliest = max(label.soft, key=label.soft.__getitem__, default=None)
-                teacher[row, spec.outputs] = [value == likeliest for value in spec.values]
-    return indices, truth, teacher, not_scored
+                numbers[row, spec.outputs.start] = label.number or 0
+                most = max(label.soft.values(), default=0)
+                likeliest = [label.soft.get(value) == most for value in spec.values]
+                teacher[row, spec.outputs] = not (spec.number or all(likeliest)) and likeliest
+    return indices, truth, teacher, numbers, not_scored
 
 
 def _infer(pipeline: Pipeline, rgb: Image, instances: dict[int, Instance], outcomes: Outcomes) -> None:
@@ -134,5 +149,12 @@ def _infer(pipeline: Pipeline, rgb: Image, instances: dict[int, Instance], outco
         for name, probabilities in prediction.items():
             spec, answer = pipeline.model.heads[result.category][name].spec, result.attributes.get(name)
             outcomes.probabilities[row, spec.outputs] = probabilities
-            if answer and answer.value != UNKNOWN:
-                outcomes.published[row, spec.outputs.start + spec.values.index(answer.value)] = True
+            if spec.gate:
+                # It is never published, and shows in whether anything else is.
+                is_silent = all(each.value == UNKNOWN for each in result.attributes.values())
+                outcomes.published[row, spec.outputs.start + is_silent] = True
+            elif answer and answer.value != UNKNOWN:
+                place = (
+                    spec.number.nearest_mark(float(answer.value)) if spec.number else spec.values.index(answer.value)
+                )
+                outcomes.published[row, spec.outputs.start + place] = True

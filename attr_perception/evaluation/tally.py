@@ -7,6 +7,8 @@ from typing import Any
 
 from attr_perception.evaluation.scoring import share
 from attr_perception.objects import UNKNOWN, ObjectAttributes, Result
+from attr_perception.scale import Scale
+from attr_perception.taxonomy import Taxonomy
 
 MOST_TRACKS, MOST_SPANS = 100, 300
 FORGET_AFTER_FRAMES = 600
@@ -29,9 +31,13 @@ class _Track:
 
 
 class Tally:
-    """Counts results. A flip is a change of value along a track; `unknown` in between does not count."""
+    """Counts results. A flip is a change of value along a track; `unknown` in between does not count.
 
-    def __init__(self) -> None:
+    A number flips when it jumps by more than its tolerance.
+    """
+
+    def __init__(self, taxonomy: Taxonomy) -> None:
+        self._taxonomy = taxonomy
         self.frames = self.objects = self.tracks = 0
         self.published: Counter[str] = Counter()
         """By `category.attribute`."""
@@ -79,17 +85,29 @@ class Tally:
         track = self._live[key]
         track.last_frame, track.frames = frame, track.frames + 1
         for name, attribute in entry.attributes.items():
-            value = attribute.value
+            value, scale = attribute.value, self._taxonomy.scale_of(entry.category, name)
             if value != UNKNOWN:
-                has_flipped = track.known.get(name, value) != value
+                has_flipped = differ(track.known.get(name, value), value, scale)
                 track.flips += has_flipped
                 self._flips[f"{entry.category}.{name}"] += has_flipped
                 track.known[name] = value
             spans = track.spans.setdefault(name, [])
-            if spans and spans[-1][1:] == [frame - 1, value]:
+            if spans and spans[-1][1] == frame - 1 and not differ(spans[-1][2], value, scale):
                 spans[-1][1] = frame
             elif len(spans) < MOST_SPANS:
                 spans.append([frame, frame, value])
+
+
+def differ(first: str, second: str, scale: Scale | None) -> bool:
+    """Numbers differ only by more than their tolerance."""
+    if (
+        scale
+        and first != second
+        and (one := scale.parse(first)) is not None
+        and (other := scale.parse(second)) is not None
+    ):
+        return bool(abs(scale.difference(one, other)) > scale.tolerance)
+    return first != second
 
 
 def _longest(tracks: list[_Track]) -> list[_Track]:

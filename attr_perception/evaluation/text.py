@@ -13,7 +13,8 @@ _COLUMNS = {
     "accuracy": "accuracy",
     "calibration_error": "calibration error",
     "share_published": "published",
-    "published_precision": "of those, right",
+    "answered_rightly": "published and right",
+    "published_precision": "right, of those published",
 }
 
 
@@ -31,6 +32,7 @@ def describe(name: str, report: Mapping[str, Any]) -> str:
         sections += [
             _attribute_table("attribute", attributes),
             table(["balanced accuracy", *breakdown], [*by_group, sizes]),
+            _shares_table("attributes", attributes, breakdown),
             _confusions(attributes),
         ]
     if report["papers"]:
@@ -44,6 +46,7 @@ def describe(name: str, report: Mapping[str, Any]) -> str:
     if report["model_labelled"]:
         note = "Model-labelled: agreement with a teacher's likeliest value, which is not accuracy."
         sections.append(f"{note}\n{_attribute_table('model-labelled', report['model_labelled'])}")
+        sections.append(_shares_table("model_labelled", report["model_labelled"], breakdown))
     if reasons := [f"  {count} x {reason}" for reason, count in report["not_scored"].items()]:
         rest = [f"  and {len(reasons) - _MAX_REASONS} more reasons"] if len(reasons) > _MAX_REASONS else []
         sections.append("\n".join(["Not scored:", *reasons[:_MAX_REASONS], *rest]))
@@ -51,8 +54,20 @@ def describe(name: str, report: Mapping[str, Any]) -> str:
 
 
 def _attribute_table(title: str, attributes: Mapping[str, Any]) -> str:
-    rows = [[name, *(scores[key] for key in _COLUMNS)] for name, scores in attributes.items()]
-    return table([title, *_COLUMNS.values()], rows)
+    has_numbers = any("median_error" in scores for scores in attributes.values())
+    columns = _COLUMNS | ({"median_error": "median error"} if has_numbers else {})
+    rows = [[name, *map(scores.get, columns)] for name, scores in attributes.items()]
+    return table([title, *columns.values()], rows)
+
+
+def _shares_table(section: str, attributes: Mapping[str, Any], breakdown: Mapping[str, Any]) -> str:
+    def cell(scores: Mapping[str, Any] | None) -> str | None:
+        shares = (scores["answered_rightly"], scores["published_precision"]) if scores else ()
+        return " / ".join("-" if each is None else f"{each:.2f}" for each in shares) or None
+
+    parts = {name: part[section] for name, part in breakdown.items() if section in part}
+    rows = [[key, *(cell(part.get(key)) for part in parts.values())] for key in attributes]
+    return table(["published and right / right, of those published", *parts], rows)
 
 
 def _confusions(attributes: Mapping[str, Any]) -> str:

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from attr_perception.evaluation.scoring import Confusion, Identity, Reliability, TrueValues, share
+from attr_perception.errors import InputError
+from attr_perception.evaluation.scoring import Confusion, Deviations, Identity, Reliability, TrueValues, share
 from attr_perception.objects import ONE_OF, UNKNOWN, Attribute, Box, ObjectAttributes, Result
 from attr_perception.schema import fold
 from attr_perception.taxonomy import Taxonomy
@@ -42,6 +43,7 @@ class TruthScores:
 
     def __init__(self, taxonomy: Taxonomy) -> None:
         self._directions = {fold(spec.name) for _, spec in taxonomy.attributes() if spec.mirror}
+        self._taxonomy = taxonomy
         self._frames = self._unanswered = self._objects = self._matched = 0
         self._confusions: dict[str, Confusion] = {}
         self._reliability: defaultdict[str, Reliability] = defaultdict(Reliability)
@@ -80,7 +82,16 @@ class TruthScores:
                     continue
                 attribute = published.get(fold(true_name), _ABSENT)
                 key, value = f"{fold(true.category)}.{fold(true_name)}", fold(attribute.value)
-                self._confusions.setdefault(key, Confusion(fold(true_name) in self._directions)).add(label, value)
+                confusion, shown = self._confusion_of(key, true.category, true_name), value
+                if not isinstance(confusion, Deviations):
+                    confusion.add(label, value)
+                elif (number := confusion.scale.parse(labelled.value)) is None:
+                    raise InputError(
+                        f"the ground truth's {key} is '{labelled.value:.40}', which is no number on its scale"
+                    )
+                else:
+                    label, shown = (confusion.RIGHT,), attribute.value
+                    value = confusion.judge(number, confusion.scale.parse(attribute.value))
                 if not found:
                     continue
                 if true.track_id:
@@ -88,8 +99,14 @@ class TruthScores:
                 if value != UNKNOWN:
                     self._reliability[key].add(attribute.confidence, value in label)
                 if value not in (UNKNOWN, *label):
-                    mistakes.append(Mistake(key, true.track_id, labelled.value, value, attribute.confidence, found.box))
+                    mistakes.append(Mistake(key, true.track_id, labelled.value, shown, attribute.confidence, found.box))
         return mistakes
+
+    def _confusion_of(self, key: str, category: str, name: str) -> Confusion:
+        if key not in self._confusions:
+            scale = self._taxonomy.scale_of(category, name)
+            self._confusions[key] = Deviations(scale) if scale else Confusion(fold(name) in self._directions)
+        return self._confusions[key]
 
     def summary(self, published: Collection[str]) -> dict[str, Any]:
         """`published` has the `category.attribute` of everything in the results, as they spell it."""
@@ -119,6 +136,7 @@ class TruthScores:
             "accuracy": confusion.accuracy(),
             "balanced_accuracy": confusion.balanced_accuracy(),
             "precision": confusion.precision(),
+            "median_error": confusion.median_error() if isinstance(confusion, Deviations) else None,
             "confusion": {
                 ONE_OF.join(label): dict(sorted(row.items())) for label, row in sorted(confusion.counts.items())
             },

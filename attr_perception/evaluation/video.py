@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from attr_perception.evaluation.tally import Tally
+from attr_perception.evaluation.tally import Tally, differ
 from attr_perception.evaluation.truth import Mistake, TruthScores
 from attr_perception.objects import UNKNOWN, Result
 from attr_perception.pipeline.statistics import FrameStatistics
@@ -20,7 +20,7 @@ class VideoScores:
     """Counts, times and, with ground truth, accuracy of one stream of results."""
 
     def __init__(self, has_truth: bool, taxonomy: Taxonomy) -> None:
-        self.tally = Tally()
+        self.tally = Tally(taxonomy)
         self._truth = TruthScores(taxonomy) if has_truth else None
         self._seconds: defaultdict[str, array[float]] = defaultdict(lambda: array("f"))
         self._work: Counter[str] = Counter()
@@ -54,13 +54,13 @@ class VideoScores:
         }
 
 
-def agreements(first: Result, second: Result) -> Iterator[bool]:
+def agreements(first: Result, second: Result, taxonomy: Taxonomy) -> Iterator[bool]:
     """Wherever two pipelines both name a value for an object, whether it is the same."""
     for ours, theirs in zip(first.objects, second.objects, strict=True):
         for name in ours.attributes.keys() & theirs.attributes.keys():
-            values = {ours.attributes[name].value, theirs.attributes[name].value}
+            values = ours.attributes[name].value, theirs.attributes[name].value
             if UNKNOWN not in values:
-                yield len(values) == 1
+                yield not differ(*values, taxonomy.scale_of(ours.category, name))
 
 
 def _spread(values: np.ndarray) -> dict[str, float]:

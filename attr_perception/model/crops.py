@@ -22,17 +22,24 @@ class Preprocessing:
     """How a model wants its inputs cut."""
 
     crop_size: int
+    """A crop's height."""
     margin: float
     """Surroundings on each side of the box, as a share of its size."""
     scene_size: int
     scene_max_age_s: float
     """How long scene features may be reused. 0: objects are read from them, so they must be this frame's."""
+    aspect: float = 1
+    """A crop's width over its height."""
+
+    @property
+    def crop_shape(self) -> tuple[int, int]:
+        return self.crop_size, round(self.crop_size * self.aspect)
 
 
 def scene_inputs(rgb: Image, boxes: Sequence[Box], preprocessing: Preprocessing) -> Inputs:
     """`image`: uint8 [1, S, S, 3]. `boxes`: float32 [1, SCENE_BOXES, 4], shares of the frame, padded with zeros."""
     height, width = rgb.shape[:2]
-    image = _resample(rgb, (0, 0, width, height), preprocessing.scene_size)
+    image = _resample(rgb, (0, 0, width, height), preprocessing.scene_size, preprocessing.scene_size)
     return {"image": image[None], "boxes": scene_layout(boxes, width, height)[None]}
 
 
@@ -46,25 +53,25 @@ def scene_layout(boxes: Sequence[Box], width: int, height: int) -> NDArray[np.fl
 def object_inputs(
     rgb: Image, instances: Sequence[Instance], categories: Sequence[int], preprocessing: Preprocessing
 ) -> Inputs:
-    """`crops`: uint8 [N, S, S, 3]. `masks`: uint8 [N, S, S], 0 or 1. `category`: int32 [N].
+    """`crops`: uint8 [N, H, W, 3]. `masks`: uint8 [N, H, W], 0 or 1. `category`: int32 [N].
 
     `geometry`: float32 [N, GEOMETRY_SIZE]: the box as shares of the frame, its width and height as
     log2(pixels) / 8, and 1 if it has a mask. Each box must overlap the frame.
     """
-    size, count = preprocessing.crop_size, len(instances)
+    (rows, columns), count = preprocessing.crop_shape, len(instances)
     height, width = rgb.shape[:2]
-    crops = np.empty((count, size, size, 3), np.uint8)
-    masks = np.zeros((count, size, size), np.uint8)
+    crops = np.empty((count, rows, columns, 3), np.uint8)
+    masks = np.zeros((count, rows, columns), np.uint8)
     geometry = np.empty((count, GEOMETRY_SIZE), np.float32)
-    border = round(size * preprocessing.margin / (1 + 2 * preprocessing.margin))
-    inner = size - 2 * border
+    top, left = (round(side * preprocessing.margin / (1 + 2 * preprocessing.margin)) for side in (rows, columns))
+    inner = (columns - 2 * left, rows - 2 * top)
     for index, instance in enumerate(instances):
         x0, y0, x1, y1 = instance.box
-        pad_x, pad_y = (x1 - x0) * border / inner, (y1 - y0) * border / inner
-        crops[index] = _resample(rgb, (x0 - pad_x, y0 - pad_y, x1 + pad_x, y1 + pad_y), size)
-        window = masks[index, border : size - border, border : size - border]
+        pad_x, pad_y = (x1 - x0) * left / inner[0], (y1 - y0) * top / inner[1]
+        crops[index] = _resample(rgb, (x0 - pad_x, y0 - pad_y, x1 + pad_x, y1 + pad_y), rows, columns)
+        window = masks[index, top : rows - top, left : columns - left]
         if instance.mask is not None and instance.mask.size:
-            window[:] = cv2.resize(instance.mask.view(np.uint8), (inner, inner), interpolation=cv2.INTER_LINEAR_EXACT)
+            window[:] = cv2.resize(instance.mask.view(np.uint8), inner, interpolation=cv2.INTER_LINEAR_EXACT)
         # An empty mask says nothing, and a full one no more than the box.
         has_mask = 0 < np.count_nonzero(window) < window.size
         if not has_mask:
@@ -79,17 +86,18 @@ def box_geometry(box: Box, width: int, height: int) -> tuple[float, ...]:
     return (*shares, math.log2(max(x1 - x0, 1)) / 8, math.log2(max(y1 - y0, 1)) / 8)
 
 
-def _resample(rgb: Image, box: Box, size: int) -> NDArray[Any]:
-    """Stretch a region to a square. What lies outside the frame is black."""
+def _resample(rgb: Image, box: Box, rows: int, columns: int) -> NDArray[Any]:
+    """Stretch a region to this shape. What lies outside the frame is black."""
     if rgb.strides[2] < 0:
         # A BGR frame seen backwards: OpenCV would copy all of it.
-        return cv2.cvtColor(_resample(rgb[..., ::-1], box, size), cv2.COLOR_BGR2RGB)
+        return cv2.cvtColor(_resample(rgb[..., ::-1], box, rows, columns), cv2.COLOR_BGR2RGB)
     x0, y0, x1, y1 = box
     left, top = max(math.floor(x0) - 1, 0), max(math.floor(y0) - 1, 0)
     region = rgb[top : math.ceil(y1) + 1, left : math.ceil(x1) + 1]
     # Sampling at twice the size and averaging limits aliasing at a cost that does not grow with the box.
-    samples = 2 * size if max(x1 - x0, y1 - y0) > 1.5 * size else size
-    step_x, step_y = (x1 - x0) / samples, (y1 - y0) / samples
+    factor = 2 if x1 - x0 > 1.5 * columns or y1 - y0 > 1.5 * rows else 1
+    samples = (factor * columns, factor * rows)
+    step_x, step_y = (x1 - x0) / samples[0], (y1 - y0) / samples[1]
     to_region = np.array([[step_x, 0, x0 - left + (step_x - 1) / 2], [0, step_y, y0 - top + (step_y - 1) / 2]])
-    square = cv2.warpAffine(region, to_region, (samples, samples), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-    return square if samples == size else cv2.resize(square, (size, size), interpolation=cv2.INTER_AREA)
+    sampled = cv2.warpAffine(region, to_region, samples, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    return sampled if factor == 1 else cv2.resize(sampled, (columns, rows), interpolation=cv2.INTER_AREA)

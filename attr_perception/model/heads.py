@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,6 +54,13 @@ class Head:
         scaled = (logits[..., self.spec.outputs] + self._offset) / np.float32(self.calibration.temperature)
         odds = np.exp(scaled - scaled.max(-1, keepdims=True))
         return np.asarray(odds / odds.sum(-1, keepdims=True))
+
+    def best(self, probabilities: NDArray[np.float32]) -> tuple[NDArray[np.intp], NDArray[Any]]:
+        """For each row, the best guess's place among the values, and its confidence."""
+        if scale := self.spec.number:
+            numbers, confidences = scale.read(probabilities)
+            return scale.nearest_mark(numbers), confidences
+        return probabilities.argmax(-1), probabilities.max(-1)
 
     def given_label(self, probabilities: NDArray[np.float32], label: str) -> NDArray[np.float32]:
         """Rule out what the segmenter's label rules out. All zeros if it leaves no trained value."""

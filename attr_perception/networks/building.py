@@ -8,7 +8,7 @@ from safetensors.torch import load
 from torch import Tensor
 
 from attr_perception.errors import InputError
-from attr_perception.model.folder import WEIGHTS, Model
+from attr_perception.model.folder import WEIGHTS, Part
 from attr_perception.networks import glidenet, vadn
 from attr_perception.schema import fold, parse
 from attr_perception.taxonomy import Taxonomy
@@ -58,7 +58,7 @@ def infer_batch(network: Network, batch: Mapping[str, Tensor]) -> Tensor:
     return network.objects(batch["crops"], batch["masks"], batch["geometry"], batch["category"], **scene)
 
 
-def load_network(model: Model) -> Network:
-    network = build_network(model.network, model.taxonomy, pretrained=False)
-    network.load_state_dict(load(model.read(WEIGHTS)))
+def load_network(part: Part) -> Network:
+    network = build_network(part.network, part.taxonomy, pretrained=False)
+    network.load_state_dict(load(part.read(WEIGHTS)))
     return network.eval()

@@ -1,5 +1,7 @@
 """GlideNet's feature composition: the object descriptor, the gates, and pooling under a gate."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -7,6 +9,9 @@ from torch.nn import functional
 from attr_perception.networks.layers import conv_block
 
 LEVELS = 3
+
+Shape = tuple[int, ...]
+"""Rows and columns."""
 
 
 class ObjectDescriptor(nn.Module):
@@ -49,11 +54,11 @@ class GatedPooling(nn.Module):
 
     adjoint: Tensor
 
-    def __init__(self, gate_size: int, level_sizes: list[int]) -> None:
+    def __init__(self, gate_shape: Shape, level_shapes: list[Shape]) -> None:
         super().__init__()
         blocks = [
-            resize(torch.eye(size * size).view(-1, 1, size, size), gate_size).flatten(1).T / gate_size**2
-            for size in level_sizes
+            resize(torch.eye(math.prod(shape)).view(-1, 1, *shape), gate_shape).flatten(1).T / math.prod(gate_shape)
+            for shape in level_shapes
         ]
         self.register_buffer("adjoint", torch.block_diag(*blocks), persistent=False)
 
@@ -63,5 +68,5 @@ class GatedPooling(nn.Module):
         return weights @ features[0].T if shared else (features @ weights[:, :, None]).squeeze(2)
 
 
-def resize(features: Tensor, size: int) -> Tensor:
-    return functional.interpolate(features, size, mode="bilinear", antialias=size < features.shape[-1])
+def resize(features: Tensor, shape: Shape) -> Tensor:
+    return functional.interpolate(features, shape, mode="bilinear", antialias=shape[-1] < features.shape[-1])

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from attr_perception.model.crops import GEOMETRY_SIZE, Preprocessing
-from attr_perception.networks.gating import GatedPooling, ObjectDescriptor, create_gate
+from attr_perception.networks.gating import GatedPooling, ObjectDescriptor, Shape, create_gate
 from attr_perception.networks.informed import InformedBackbone
 from attr_perception.networks.layers import CategoryLinear, Normalise, conv_block, create_backbone, one_hot
 from attr_perception.taxonomy import Taxonomy
@@ -30,6 +30,8 @@ class GlideNetConfig:
     """The defaults are the paper's (Tables 6 to 9)."""
 
     crop_size: int = 224
+    aspect: float = 1
+    """A crop's width over its height, `crop_size`."""
     margin: float = 0
     scene_size: int = 224
     scene_max_age_s: float = 1
@@ -72,12 +74,15 @@ class Extractor(nn.Module):
     """A backbone whose three levels are brought to one width (equations 1 to 3)."""
 
     def __init__(
-        self, config: ExtractorConfig, size: int, pretrained: bool, informed: bool = False, sees_mask: bool = False
+        self, config: ExtractorConfig, shape: Shape, pretrained: bool, informed: bool = False, sees_mask: bool = False
     ) -> None:
         super().__init__()
         self.config = config
         backbone = create_backbone(config.backbone, config.levels, pretrained, sees_mask)
-        self.level_sizes = [-(-round(size * config.scale) // step) for step in backbone.feature_info.reduction()]
+        self.level_shapes = [
+            tuple(-(-round(side * config.scale) // step) for side in shape)
+            for step in backbone.feature_info.reduction()
+        ]
         self.projections = nn.ModuleList(
             conv_block(channels, config.width, nn.ReLU(), kernel=1) for channels in backbone.feature_info.channels()
         )
@@ -106,18 +111,21 @@ class GlideNet(nn.Module):
     def __init__(self, config: GlideNetConfig, taxonomy: Taxonomy, pretrained: bool) -> None:
         super().__init__()
         self.config = config
-        self.preprocessing = Preprocessing(config.crop_size, config.margin, config.scene_size, config.scene_max_age_s)
+        self.preprocessing = Preprocessing(
+            config.crop_size, config.margin, config.scene_size, config.scene_max_age_s, config.aspect
+        )
+        crop = self.preprocessing.crop_shape
         self.category_count = categories = len(taxonomy.categories)
         self.normalise = Normalise()
-        extractors = {"local": Extractor(config.local, config.crop_size, pretrained, sees_mask=config.local_sees_mask)}
+        extractors = {"local": Extractor(config.local, crop, pretrained, sees_mask=config.local_sees_mask)}
         if config.scene:
-            extractors["scene"] = Extractor(config.scene, config.scene_size, pretrained)
+            extractors["scene"] = Extractor(config.scene, (config.scene_size,) * 2, pretrained)
         if config.intrinsic:
-            extractors["intrinsic"] = Extractor(config.intrinsic, config.crop_size, pretrained, informed=True)
+            extractors["intrinsic"] = Extractor(config.intrinsic, crop, pretrained, informed=True)
         self.extractors = nn.ModuleDict(extractors)
 
         full = config.gates == "full"
-        gate_size = config.crop_size // (8 if full else 16)
+        gate_shape = tuple(side // (8 if full else 16) for side in crop)
         self.category_estimator = nn.Linear(3 * config.local.width, categories)
         self.shrink_mask = nn.Identity() if full else nn.AvgPool2d(4)
         self.descriptor = ObjectDescriptor(categories, config.descriptor_width, upsample=full)
@@ -125,7 +133,7 @@ class GlideNet(nn.Module):
             {name: create_gate(config.descriptor_width, 2 if full else 1) for name in extractors}
         )
         self.pooling = nn.ModuleDict(
-            {name: GatedPooling(gate_size, extractor.level_sizes) for name, extractor in extractors.items()}
+            {name: GatedPooling(gate_shape, extractor.level_shapes) for name, extractor in extractors.items()}
         )
         self.geometry = (
             nn.Sequential(nn.Linear(GEOMETRY_SIZE, config.geometry_width), nn.ReLU()) if config.geometry_width else None
@@ -133,8 +141,8 @@ class GlideNet(nn.Module):
         first, second, third = config.interpreter
         self.layout = None
         if config.layout_width:
-            cells = extractors["local"].level_sizes[1:]
-            self.layout = nn.ModuleList(_cell_reader(config.local.width, size, config.layout_width) for size in cells)
+            cells = [rows * columns for rows, columns in extractors["local"].level_shapes[1:]]
+            self.layout = nn.ModuleList(_cell_reader(config.local.width, count, config.layout_width) for count in cells)
         extras = config.geometry_width + 2 * config.layout_width
         self.reduce = nn.Sequential(
             nn.Linear(sum(extractor.config.width for extractor in extractors.values()) + extras, first),
@@ -191,12 +199,12 @@ def average_levels(levels: list[Tensor]) -> Tensor:
     return torch.cat([level.mean((2, 3)) for level in levels], 1)
 
 
-def _cell_reader(channels: int, size: int, width: int) -> nn.Sequential:
-    narrow = max(8 * width // size**2, 1)
+def _cell_reader(channels: int, cells: int, width: int) -> nn.Sequential:
+    narrow = max(8 * width // cells, 1)
     return nn.Sequential(
         nn.Conv2d(channels, narrow, 1, bias=False),
         nn.Flatten(),
-        nn.Linear(narrow * size**2, width),
+        nn.Linear(narrow * cells, width),
         nn.BatchNorm1d(width),
     )
 

@@ -14,7 +14,7 @@ _Rectangle = tuple[int, int, int, int]
 _FONT, _PADDING, _MAX_LINE = cv2.FONT_HERSHEY_SIMPLEX, 3, 32
 _WHITE, _PANEL = (255, 255, 255), (24, 24, 24)
 # Values that mean nothing without their attribute's name.
-_BARE_VALUES = ("yes", "no", "none", "other", "off")
+_BARE_VALUES = ("yes", "no", "other", "off")
 _SMALL_SHARE = 0.002
 """Of the frame. No label may cover an object below it."""
 # In objects hidden by a label.
@@ -93,8 +93,8 @@ def _colour(entry: ObjectAttributes) -> tuple[int, ...]:
 def _lines(entry: ObjectAttributes, graded: Collection[str]) -> list[str]:
     lines = [f"#{entry.track_id} {entry.category}" if entry.track_id else entry.category]
     for name, attribute in entry.attributes.items():
-        if attribute.value != UNKNOWN:
-            needs_name = name in graded or attribute.value in _BARE_VALUES or attribute.value.isdecimal()
+        if attribute.value not in (UNKNOWN, "none"):
+            needs_name = name in graded or attribute.value in _BARE_VALUES or attribute.value[-1:].isdecimal()
             text = f"{name} {attribute.value}" if needs_name else attribute.value
             if len(lines) > 1 and len(lines[-1]) + len(text) < 18:
                 lines[-1] += f", {text}"

@@ -1,6 +1,7 @@
 """The Pipeline, which the node, replay and the benchmark all call."""
 
 import logging
+import math
 from collections.abc import Callable, Iterable
 from itertools import count
 from typing import Any
@@ -43,10 +44,11 @@ class Pipeline:
             raise InputError(f"{', '.join(sorted(fixed))}: a model that is loaded already has its own")
         self.settings = parse(Settings, given | {"model": shared.model.folder} if shared else given)
         self.loaded_model: LoadedModel = shared or LoadedModel.open(self.settings, on_status)
-        self.model, self.backend = self.loaded_model.model, self.loaded_model.backend
+        self.model, self.backend = self.loaded_model.model, next(iter(self.loaded_model.backends.values()))
         self.statistics = FrameStatistics()
         """Of the last frame that was answered."""
-        self.budget = Budget(self.settings, self.model.preprocessing.crop_size, self.backend.name in GPU_BACKENDS)
+        crop_pixels = max(math.prod(part.preprocessing.crop_shape) for part in self.model.parts)
+        self.budget = Budget(self.settings, crop_pixels, self.backend.name in GPU_BACKENDS)
         self._new_track_ids = count(1)
         self._warnings: set[str] = set()
         self.reset()
@@ -85,10 +87,10 @@ class Pipeline:
         """
         frame, model, by_result = Frame(rgb, instances, self.model), self.loaded_model, {}
         sightings = [each for each in frame.sightings if each.heads]
-        predictions = model.infer(frame, sightings, model.encode_scene(frame)) if sightings else []
+        predictions = model.infer(frame, sightings, {})
         for sighting, prediction in zip(sightings, predictions, strict=True):
             estimates = Estimates(estimators_for(sighting.heads, self.settings.min_confidence))
-            estimates.observe(Observation(prediction, frame.sight_of(sighting)))
+            estimates.observe(Observation(prediction, frame.sight_of(sighting, prediction)))
             sighting.result.attributes = estimates.attributes(sighting.instance.label, 0.0)
             by_result[id(sighting.result)] = prediction
         self._finish(frame)

@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 from attr_perception.pipeline.estimators import Observation, estimators_for
 from attr_perception.pipeline.frame import Frame, Sighting
-from attr_perception.pipeline.loaded_model import LoadedModel
+from attr_perception.pipeline.loaded_model import LoadedModel, Scenes
 from attr_perception.pipeline.scheduling import choose
 from attr_perception.pipeline.settings import Settings
 from attr_perception.pipeline.track_state import Estimates, TrackState
@@ -23,7 +22,7 @@ class CameraState:
         self.timeline = Timeline()
         self.tracker = Tracker(*size, new_track_ids)
         self.states: dict[int, TrackState] = {}
-        self._scene: Any = None
+        self._scenes: Scenes = {}
         self._scene_stamp = -math.inf
 
     def goes_on_with(self, size: tuple[int, int], stamp: float) -> bool:
@@ -37,7 +36,7 @@ class CameraState:
         # With a clock that stands still, nothing would ever grow old. A late frame must not show what came after it.
         infers_all = self.timeline.step_to(stamp) is not Step.NEXT or not self._settings.reuse
         if infers_all:
-            self.states, self._scene = {}, None
+            self.states, self._scenes = {}, {}
         self.timeline.add(stamp)
 
         sightings = self._track(frame, stamp)
@@ -73,23 +72,23 @@ class CameraState:
         state = self.states.get(track_id)
         # Passing one object's attributes to another is worse than inferring them again.
         if state is None or track_id in self.tracker.doubtful or view.breaks_with(state.view):
-            self._scene = None if state else self._scene
+            self._scenes = {} if state else self._scenes
             estimates = Estimates(estimators_for(sighting.heads, self._settings.min_confidence))
             state = self.states[track_id] = TrackState(estimates, view, state.waiting_since if state else stamp)
         state.view = view
         return state
 
     def _infer(self, frame: Frame, chosen: dict[TrackState, Sighting], stamp: float, model: LoadedModel) -> None:
-        scene, self._scene = self._scene, None
-        if scene is None or stamp - self._scene_stamp >= model.model.preprocessing.scene_max_age_s:
-            scene, self._scene_stamp = model.encode_scene(frame), stamp
-        predictions = model.infer(frame, list(chosen.values()), scene)
+        scenes, self._scenes = self._scenes, {}
+        if not scenes or stamp - self._scene_stamp >= model.scene_max_age_s:
+            scenes, self._scene_stamp = {}, stamp
+        predictions = model.infer(frame, list(chosen.values()), scenes)
         # A scene is kept only once it has worked: it may be what made the network fail.
         if not frame.statistics.non_finite:
-            self._scene = scene
+            self._scenes = scenes
         for rank, ((state, sighting), prediction) in enumerate(zip(chosen.items(), predictions, strict=True)):
             weight = quality(frame.rgb, sighting.instance, state.view)
-            state.estimates.observe(Observation(prediction, frame.sight_of(sighting), stamp, weight))
+            state.estimates.observe(Observation(prediction, frame.sight_of(sighting, prediction), stamp, weight))
             state.mark_inferred(stamp, phase=rank / len(chosen))
             if not prediction:
                 state.view_when_inferred = None

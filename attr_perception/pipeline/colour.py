@@ -6,6 +6,7 @@ Chroma is a pixel's highest channel less its lowest; hues are in degrees. The li
 
 import math
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import cv2
@@ -16,15 +17,16 @@ from attr_perception.objects import Box, Image
 
 Floats = NDArray[Any]
 
+WHITE = "white"
 _PATCH_SIDE = 32
 _FRAME_SAMPLES = (48, 384)
 _GREY_CHROMA, _MOST_TINT = 6, 0.2
 
 _BANDS = {"red": (300, 18), "amber": (18, 42), "yellow": (42, 85), "green": (85, 200), "blue": (200, 270)}
 _BAND_STARTS, _BAND_ENDS = np.array(list(_BANDS.values()), np.float32).T[..., None]
-_RED, _GREEN = map(list(_BANDS).index, ("red", "green"))
-_TRACE, _FAINT, _CLEAR = 10, 18, 50
-_BACKGROUND_QUANTILE = 0.4
+_GREEN = list(_BANDS).index("green")
+_TRACE, _FAINT, _CLEAR = 10, 20, 50
+_BACKGROUND_QUANTILE, _RIM = 0.4, 0.4
 # With red and blue swapped, a yellow lamp is cyan or azure. In yellow's place, green has to be greener than that.
 _BLUEST_IN_THE_MIDDLE = 187
 
@@ -36,52 +38,79 @@ def has_colour(rgb: Image, boxes: Iterable[Box]) -> bool:
 
 
 def possible_lamps(rgb: Image, box: Box) -> set[str]:
-    """Those of red, yellow, green and dark that the light in the box may be showing.
+    """Those of taxonomy.LAMPS that the light in the box may be showing, and WHITE for a lamp without a hue.
 
     Red and yellow are ruled out only by another hue, since both burn out to white. Green has to be seen.
     """
-    sharp = _patch(rgb, box)
+    sharp, tint = _patch(rgb, box), _tint(_surroundings(rgb, box))
     patch = _smooth(sharp)
-    strengths, greenest = _strengths_by_band(patch)
-    red, amber, yellow, green, blue = strengths
+    (red, amber, yellow, green, blue), greenest = _strengths_by_band(patch, tint)
     warm = max(red, amber, yellow)
-    is_cool = green > max(_TRACE, 1.2 * warm) or blue > max(_CLEAR, 4 * warm)
-    is_green = green > _FAINT and red < max(green, _CLEAR) and _is_green_lamp(patch, *greenest)
+    leans_green = green > max(_TRACE, 0.75 * warm)
+    is_cool = (leans_green and red < _CLEAR) or green > 2 * warm + _TRACE or blue > max(_CLEAR, 4 * warm)
+    any_green = (leans_green or green > _CLEAR) and _is_green_lamp(patch, *greenest)
+    is_green = any_green and leans_green and is_cool
     # A box that has slipped may hold a green arrow, and miss the red lamp of the same housing.
-    is_green = is_green and _strengths_by_band(_smooth(_patch(rgb, _lengthened(box))))[0][_RED] < max(green, 2 * _CLEAR)
+    is_green = is_green and _strengths_by_band(_smooth(_patch(rgb, _lengthened(box))), tint, 0)[0][0] < max(
+        green, 2 * _CLEAR
+    )
     is_walk = not is_green and warm < _CLEAR and _shows_a_walker(sharp)
     possible = {
-        "red": not is_cool and yellow <= max(_CLEAR, 4 * red, amber),
-        "yellow": not is_cool and red <= max(_CLEAR, 3 * amber, 3 * yellow),
+        "red": not is_cool and yellow <= max(_CLEAR, 4 * red, 2 * amber),
+        "yellow": not is_cool and red <= max(_FAINT, 3 * amber, 3 * yellow),
         "green": is_green or is_walk,
+        "any_green": any_green,
         "dark": max(warm, green) < _CLEAR and not is_walk,
+        WHITE: warm < _FAINT and patch.min(2).max() > 2 * _CLEAR,
     }
     return {lamp for lamp, is_possible in possible.items() if is_possible}
 
 
-def _strengths_by_band(patch: Floats) -> tuple[list[float], tuple[int, int]]:
-    """The highest chroma in each of _BANDS, and the row and column of the greenest pixel."""
-    hue, chroma = (plane.ravel() for plane in _hue_and_chroma(_without_tint(patch)))
-    by_band = chroma * ((hue - _BAND_STARTS) % 360 < (_BAND_ENDS - _BAND_STARTS) % 360)
-    # A colour that fills the box is haze or paint, unless it is red or green and the brightest thing there: a lamp.
-    rank, brightness = int(_BACKGROUND_QUANTILE * (hue.size - 1)), np.sort(patch.max(2).ravel())
-    background = np.sort(by_band)[:, rank]
-    if brightness[rank] > 0.85 * brightness[-1]:
-        background[[_RED, _GREEN]] = 0
+def _strengths_by_band(patch: Floats, tint: Floats, rim: float = _RIM) -> tuple[list[float], tuple[int, int]]:
+    """How much like a lamp each of _BANDS is, and the row and column of the greenest pixel.
+
+    A lamp is coloured, bright, and clear of the box's rim, where foliage and neighbours show.
+    """
+    (hue, chroma), (true_hue, true_chroma) = _hue_and_chroma(patch), _hue_and_chroma(patch / tint)
+    # Taking the tint out may weaken a colour, but must not make one: it would turn the glow of a red lamp green.
+    chroma = np.minimum(chroma, 1.3 * true_chroma) * (np.abs((hue - true_hue + 180) % 360 - 180) < 90)
+    brightness = patch.max(2)
+    weighted = chroma * brightness / max(brightness.max(), 1) * _away_from_rim(*hue.shape, rim)
+    by_band = weighted.ravel() * ((hue.ravel() - _BAND_STARTS) % 360 < (_BAND_ENDS - _BAND_STARTS) % 360)
+    # A colour that fills the box is haze or paint.
+    background = np.sort(by_band)[:, int(_BACKGROUND_QUANTILE * (hue.size - 1))]
     return (by_band.max(1) - background).tolist(), divmod(int(by_band[_GREEN].argmax()), patch.shape[1])
+
+
+@cache
+def _away_from_rim(height: int, width: int, rim: float) -> Floats:
+    """From 0 at the edge to 1 at `rim` of the short side from it; half as far at the ends, where lamps are."""
+
+    def ramp(side: int, is_long: bool) -> Floats:
+        inwards = np.minimum(np.arange(side), np.arange(side)[::-1]) + 0.5
+        return np.minimum(inwards * (1 + is_long) / (rim * min(height, width) + 1e-6), 1).astype(np.float32)
+
+    return np.outer(ramp(height, height >= width), ramp(width, height < width))
+
+
+def _surroundings(rgb: Image, box: Box) -> Image:
+    x0, y0, x1, y1 = box
+    more = 0.6 * max(x1 - x0, y1 - y0) + 2
+    region = rgb[max(int(y0 - more), 0) : int(y1 + more), max(int(x0 - more), 0) : int(x1 + more)]
+    return region[:: region.shape[0] // 16 + 1, :: region.shape[1] // 16 + 1]
 
 
 def _is_coloured(pixels: Image) -> bool:
     smooth = cv2.blur(pixels.astype(np.float32), (4, 4))
-    return bool(_hue_and_chroma(_without_tint(smooth))[1].max() > _GREY_CHROMA)
+    return bool(_hue_and_chroma(smooth / _tint(smooth))[1].max() > _GREY_CHROMA)
 
 
-def _without_tint(pixels: Floats) -> Floats:
-    """Takes out the colour that most of the pixels share, if it is slight."""
+def _tint(pixels: Floats) -> Floats:
+    """As a factor on each channel, the colour that most of the pixels share, as far as it is slight."""
     # The offset keeps the noise of black pixels from counting as a colour.
-    colours = pixels.reshape(-1, 3)[:: pixels.size // 3000 + 1] + 8
+    colours = pixels.reshape(-1, 3)[:: pixels.size // 3000 + 1] + np.float32(8)
     tint = np.median(colours / colours.mean(1, keepdims=True), 0) - 1
-    return pixels / (1 + tint * (_MOST_TINT / max(np.ptp(tint), _MOST_TINT)))
+    return np.asarray(1 + tint * (_MOST_TINT / max(np.ptp(tint), _MOST_TINT)), np.float32)
 
 
 def _is_green_lamp(patch: Floats, row: int, column: int) -> bool:
@@ -111,9 +140,9 @@ def _shows_a_walker(patch: Image) -> bool:
 
 
 def _lengthened(box: Box) -> Box:
-    """Along the housing, but not downwards, where tail lights are."""
+    """Along the housing, and upwards in any case, as a cut box is wide. Not downwards, where tail lights are."""
     x0, y0, x1, y1 = box
-    more_x, more_y = (0.0, (y1 - y0) / 2) if y1 - y0 >= x1 - x0 else ((x1 - x0) / 2, 0.0)
+    more_x, more_y = (x1 - x0) / 2 * (x1 - x0 > y1 - y0), max(x1 - x0, y1 - y0) / 2
     return max(x0 - more_x, 0), max(y0 - more_y, 0), x1 + more_x, y1
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from attr_perception.model.heads import Head
 from attr_perception.objects import UNKNOWN, Attribute
-from attr_perception.taxonomy import LAMPS, AttributeSpec
+from attr_perception.taxonomy import LAMPS, UNREADABLE_PX, AttributeSpec
 
 MEMORY = 0.15
 """A prediction's weight falls to 1/e in this share of the attribute's `max_age_s`."""
@@ -26,7 +26,9 @@ Floats = NDArray[np.float32]
 class Sight(NamedTuple):
     """What the pixels allow a prediction to say."""
 
-    legibility: float
+    size_px: float
+    presence: float = 1
+    """Under 1 where a gate doubts that the object is there."""
     has_colour: bool = True
     lamps: Collection[str] = LAMPS
 
@@ -88,7 +90,8 @@ class Instant(Estimator):
     def _allowed(self, observation: Observation) -> tuple[Floats, float]:
         """The probabilities and the legibility. What is ruled out passes its probability to no other value."""
         spec, sight, probabilities = self.spec, observation.sight, observation.probabilities[self.spec.name]
-        legibility = sight.legibility if sight.has_colour or not spec.needs_colour else 0.0
+        largeness = min(max((sight.size_px - UNREADABLE_PX) / (spec.legible_px - UNREADABLE_PX), 0.0), 1.0)
+        legibility = largeness * sight.presence if sight.has_colour or not spec.needs_colour else 0.0
         if spec.lamps:
             possible = [value not in spec.lamps or spec.lamps[value] in sight.lamps for value in spec.values]
             probabilities = probabilities * np.array(possible)
@@ -132,5 +135,30 @@ class Pooled(Instant):
             self.stamp = stamp
 
 
+class InstantNumber(Instant):
+    """A number, read from the probabilities of the marks on its scale."""
+
+    def estimate(self, label: str) -> Attribute:
+        scale = self.spec.number
+        assert scale
+        number, probability = map(float, scale.read(self._probabilities))
+        confidence = min(probability * self._legibility, 1.0)
+        is_known = confidence >= self._thresholds[scale.nearest_mark(number)]
+        return Attribute(scale.text(number) if is_known else UNKNOWN, confidence, self.stamp)
+
+
+class PooledNumber(InstantNumber, Pooled):
+    """A number from the pooled predictions of a track."""
+
+
 def estimators_for(heads: Mapping[str, Head], min_confidence: float) -> list[Estimator]:
-    return [(Pooled if head.spec.refresh_s else Instant)(head, min_confidence) for head in heads.values()]
+    """A gate has none: it is never published."""
+    return [
+        _KINDS[bool(head.spec.number), bool(head.spec.refresh_s)](head, min_confidence)
+        for head in heads.values()
+        if not head.spec.gate
+    ]
+
+
+_KINDS = {(False, False): Instant, (False, True): Pooled, (True, False): InstantNumber, (True, True): PooledNumber}
+"""By whether the attribute is a number, and whether it is reused."""

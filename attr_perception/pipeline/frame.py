@@ -6,12 +6,15 @@ from typing import NamedTuple
 from attr_perception.model.folder import Model
 from attr_perception.model.heads import Head
 from attr_perception.objects import Image, Instance, ObjectAttributes
-from attr_perception.pipeline.colour import has_colour, possible_lamps
-from attr_perception.pipeline.estimators import Sight
+from attr_perception.pipeline.colour import WHITE, has_colour, possible_lamps
+from attr_perception.pipeline.estimators import Floats, Sight
 from attr_perception.pipeline.statistics import FrameStatistics
 from attr_perception.pipeline.validation import checked_image, checked_instances
-from attr_perception.pipeline.views import legibility
-from attr_perception.taxonomy import LAMPS, Category
+from attr_perception.pipeline.views import visible_size
+from attr_perception.taxonomy import LAMPS, UNREADABLE_PX, Category
+
+_OPEN_GATE = 0.7
+"""A gate's probability of `yes` below which it lowers the confidence of all else."""
 
 
 class Sighting(NamedTuple):
@@ -43,9 +46,19 @@ class Frame:
         boxes = [each.instance.box for each in self.sightings if each.category.name in model.coloured_categories]
         self.statistics.colourless = bool(boxes) and not has_colour(self.rgb, boxes)
 
-    def sight_of(self, sighting: Sighting) -> Sight:
-        score = 0.0 if self.statistics.frozen else legibility(self.rgb, sighting.instance)
-        self.statistics.illegible += not score
+    def sight_of(self, sighting: Sighting, probabilities: Mapping[str, Floats]) -> Sight:
+        size, presence = 0.0 if self.statistics.frozen else visible_size(self.rgb, sighting.instance), 1.0
+        self.statistics.illegible += size <= UNREADABLE_PX
         has_lamps = any(head.spec.lamps for head in sighting.heads.values())
-        lamps = possible_lamps(self.rgb, sighting.instance.box) if has_lamps else LAMPS
-        return Sight(score, not self.statistics.colourless, lamps)
+        lamps = possible_lamps(self.rgb, sighting.instance.box) if has_lamps else set(LAMPS)
+        for name, odds in probabilities.items():
+            spec = sighting.heads[name].spec
+            if spec.gate:
+                presence *= min(float(odds[0]) / _OPEN_GATE, 1)
+            if (
+                spec.white_is_green
+                and WHITE in lamps
+                and sum(odds[spec.values.index(value)] for value in spec.white_is_green) >= spec.precision
+            ):
+                lamps.add("green")
+        return Sight(size, presence, not self.statistics.colourless, lamps)

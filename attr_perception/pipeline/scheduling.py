@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from attr_perception.pipeline.settings import Settings
 from attr_perception.pipeline.track_state import TrackState
 
-CPU_PIXELS_PER_SECOND = 400 * 96**2
+CPU_PIXELS_PER_SECOND = 600 * 64 * 96
 """Crop pixels that one core infers in about a third of a second, with the default model."""
 GPU_SPEEDUP = 16
 _OVERLOADED_FRAMES = 3
@@ -34,8 +34,8 @@ def choose(states: Sequence[TrackState], stamp: float, budget: int, must_answer:
 class Budget:
     """The number of objects to infer in a frame. It depends on the clock only while frames overrun."""
 
-    def __init__(self, settings: Settings, crop_size: int, on_gpu: bool) -> None:
-        per_second = CPU_PIXELS_PER_SECOND / crop_size**2 * (GPU_SPEEDUP if on_gpu else 1)
+    def __init__(self, settings: Settings, crop_pixels: int, on_gpu: bool) -> None:
+        per_second = CPU_PIXELS_PER_SECOND / crop_pixels * (GPU_SPEEDUP if on_gpu else 1)
         self._full = settings.objects_per_frame or math.ceil(per_second / settings.rate_hz)
         self._adapts = settings.adapt_to_load and not settings.objects_per_frame
         self._period = 1 / settings.rate_hz

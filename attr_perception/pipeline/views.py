@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from attr_perception.objects import Image, Instance
 from attr_perception.tracking.silhouettes import GRID, cell_centres
 
-_UNREADABLE_SIZE, _READABLE_SIZE, _LEAST_SIDE = 5, 10, 3
+_LEAST_SIDE = 3
 _LEAST_CONTRAST = 5
 _CLEAR_SIZE = 96
 _WHOLE_FILL = 0.7
@@ -65,8 +65,8 @@ def quality(rgb: Image, instance: Instance, view: View) -> float:
     return nearness * min(view.fill / _WHOLE_FILL, 1) ** 2 * (_CUT_QUALITY if is_cut else 1)
 
 
-def legibility(rgb: Image, instance: Instance) -> float:
-    """0 for an object of a few pixels or in a featureless part of the picture, 1 for most; scales confidence."""
+def visible_size(rgb: Image, instance: Instance) -> float:
+    """The square root of its pixels; 0 for a sliver, or in a featureless part of the picture."""
     x0, y0, x1, y1 = instance.box
     width, height = x1 - x0, y1 - y0
     if min(width, height) < _LEAST_SIDE:
@@ -77,7 +77,7 @@ def legibility(rgb: Image, instance: Instance) -> float:
     if cv2.meanStdDev(rgb[rows, columns])[1].max() < _LEAST_CONTRAST:
         return 0.0
     pixels = (0 if instance.mask is None else int(np.count_nonzero(instance.mask))) or width * height
-    return min(max((math.sqrt(pixels) - _UNREADABLE_SIZE) / (_READABLE_SIZE - _UNREADABLE_SIZE), 0.0), 1.0)
+    return math.sqrt(pixels)
 
 
 class Stillness:

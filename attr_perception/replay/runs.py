@@ -54,7 +54,7 @@ def run_pipeline(
             unreused = baseline.process(frame.rgb, frame.instances, frame.stamp_ns)
             baseline_scores.add_work(baseline.pipeline.statistics, decode_s)
             baseline_scores.add(unreused, truth)
-            agreed.update(agreements(result, unreused))
+            agreed.update(agreements(result, unreused, taxonomy))
     used = pipeline.settings.model_dump() | {"backend": pipeline.backend.name} | settings.model_dump()
     agreement = share(agreed[True], agreed.total())
     return _summary(scores, drops) | {

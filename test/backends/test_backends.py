@@ -25,7 +25,7 @@ from attr_perception.objects import Instance
 
 
 @pytest.fixture
-def model(tmp_path):
+def part(tmp_path):
     return write_model(tmp_path / "model")
 
 
@@ -35,100 +35,101 @@ def no_gpu(monkeypatch):
 
 
 @pytest.mark.parametrize("count", COUNTS)
-def test_any_number_of_objects_comes_back_in_order(model, count, monkeypatch):
+def test_any_number_of_objects_comes_back_in_order(part, count, monkeypatch):
     monkeypatch.setattr(onnx_runtime, "CHUNK_PIXELS", 4 * 16 * 16)
     rgb = np.repeat(np.eye(3, dtype=np.uint8) * 255, 20, 0)[None].repeat(20, 0)
     instances = [Instance("lamp", (index % 3 * 20 + 2, 2, index % 3 * 20 + 18, 18)) for index in range(count)]
-    backend = open_backend(model, "ONNXRuntime")
-    scene = backend.encode_scene(scene_inputs(rgb, [], model.preprocessing))
-    logits = backend.infer(object_inputs(rgb, instances, [0] * count, model.preprocessing), scene)
+    backend = open_backend(part, "ONNXRuntime")
+    scene = backend.encode_scene(scene_inputs(rgb, [], part.preprocessing))
+    logits = backend.infer(object_inputs(rgb, instances, [0] * count, part.preprocessing), scene)
     assert logits.shape == (count, 5)
     assert logits.argmax(1).tolist() == [index % len(COLOURS) for index in range(count)]
 
 
-def test_auto_says_what_it_took_and_why(model, no_gpu, caplog):
+def test_auto_says_what_it_took_and_why(part, no_gpu, caplog):
     with caplog.at_level("INFO", "attr_perception"):
-        assert open_backend(model).name == "onnxruntime"
+        assert open_backend(part).name == "onnxruntime"
     assert "onnxruntime on the CPU (no NVIDIA driver" in caplog.text
 
 
 @pytest.mark.skipif(selection.gpu_problem() is None, reason="needs a machine without a GPU")
-def test_auto_imports_nothing_heavy_without_a_gpu(model):
+def test_auto_imports_nothing_heavy_without_a_gpu(part):
     program = (
-        "import sys; from attr_perception.backends.selection import Model, open_backend;"
-        "open_backend(Model.load(sys.argv[1]));"
+        "import sys; from attr_perception.backends.selection import open_backend;"
+        "from attr_perception.model.folder import Model;"
+        "open_backend(Model.load(sys.argv[1]).parts[0]);"
         "print({'torch', 'onnx', 'tensorrt', 'tensorrt_rtx', 'cuda.bindings'} & set(sys.modules))"
     )
-    assert subprocess.check_output([sys.executable, "-c", program, model.folder], text=True) == "set()\n"
+    assert subprocess.check_output([sys.executable, "-c", program, part.folder], text=True) == "set()\n"
 
 
 @pytest.mark.parametrize("name", selection.GPU_BACKENDS)
-def test_a_named_backend_that_cannot_run_says_why(model, no_gpu, name):
+def test_a_named_backend_that_cannot_run_says_why(part, no_gpu, name):
     with pytest.raises(InputError, match=f"backend '{name}' cannot run: no NVIDIA driver"):
-        open_backend(model, name)
+        open_backend(part, name)
 
 
-def test_a_misspelt_backend_lists_the_choices(model):
+def test_a_misspelt_backend_lists_the_choices(part):
     with pytest.raises(
         InputError, match="'tensorflow' is not one of auto, onnxruntime, onnxruntime_int8, tensorrt, torch"
     ):
-        open_backend(model, "tensorflow")
+        open_backend(part, "tensorflow")
 
 
-def test_a_graph_cannot_read_another_file(model, monkeypatch):
-    path = model.folder / OBJECTS_GRAPH
+def test_a_graph_cannot_read_another_file(part, monkeypatch):
+    path = part.folder / OBJECTS_GRAPH
     onnx.save(onnx.load(path), path, save_as_external_data=True, location="other.bin", size_threshold=0)
-    monkeypatch.chdir(model.folder)
+    monkeypatch.chdir(part.folder)
     with pytest.raises(InputError, match=r"objects\.onnx refers to data in another file"):
-        open_backend(sealed(model.folder), "onnxruntime")
+        open_backend(sealed(part.folder), "onnxruntime")
 
 
-def test_a_graph_with_a_custom_operator_is_refused_by_name(model):
-    graph = onnx.load(model.folder / OBJECTS_GRAPH)
+def test_a_graph_with_a_custom_operator_is_refused_by_name(part):
+    graph = onnx.load(part.folder / OBJECTS_GRAPH)
     graph.graph.node[-1].domain = "custom"
     graph.opset_import.add(domain="custom", version=1)
-    onnx.save(graph, model.folder / OBJECTS_GRAPH)
+    onnx.save(graph, part.folder / OBJECTS_GRAPH)
     with pytest.raises(InputError, match=r"objects\.onnx cannot be loaded.*custom"):
-        open_backend(sealed(model.folder), "onnxruntime")
+        open_backend(sealed(part.folder), "onnxruntime")
 
 
-def test_the_parity_check_notices_a_fault_that_only_tiny_masks_show(model):
+def test_the_parity_check_notices_a_fault_that_only_tiny_masks_show(part):
     class OverflowsOnTinyMasks(onnx_runtime.OnnxRuntimeBackend):
         def infer(self, inputs, scene):
             is_tiny = inputs["masks"].sum((1, 2)) <= 2
             return np.where(is_tiny[:, None], np.nan, super().infer(inputs, scene))
 
-    check_parity(model, open_backend(model, "onnxruntime"))
+    check_parity(part, open_backend(part, "onnxruntime"))
     with pytest.raises(ParityError, match="not finite"):
-        check_parity(model, OverflowsOnTinyMasks(model))
+        check_parity(part, OverflowsOnTinyMasks(part))
 
 
-def test_only_vadn_is_excused_a_near_tie_and_only_one(model):
-    vadn = dataclasses.replace(model, network={"decoder": "sequence"})
+def test_only_vadn_is_excused_a_near_tie_and_only_one(part):
+    vadn = dataclasses.replace(part, network={"decoder": "sequence"})
     one, two = (np.where(np.arange(PROBES) < count, 0.3, 0.01) for count in (1, 2))
     require_agreement(vadn, one)
-    for network, gaps in ((vadn, two), (model, one)):
+    for network, gaps in ((vadn, two), (part, one)):
         with pytest.raises(ParityError, match=r"by 0\.300"):
             require_agreement(network, gaps)
 
 
-def test_stored_probes_check_a_backend_without_onnx_runtime(model, monkeypatch):
-    store_probes(model)
-    model, backend = Model.load(model.folder), open_backend(model, "onnxruntime")
+def test_stored_probes_check_a_backend_without_onnx_runtime(part, monkeypatch):
+    store_probes(part)
+    part, backend = Model.load(part.folder).parts[0], open_backend(part, "onnxruntime")
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    check_parity(model, backend)
+    check_parity(part, backend)
     monkeypatch.setattr(
         backend, "infer", lambda inputs, scene: np.tile(np.float32([9, 0, 0, 0, 0]), (len(inputs["crops"]), 1))
     )
     with pytest.raises(ParityError):
-        check_parity(model, backend)
+        check_parity(part, backend)
 
 
 @pytest.mark.parametrize("name", ["glidenet", "vadn"])
 def test_a_shipped_model_agrees_with_its_stored_probes(name):
-    model = Model.load(name)
-    assert PROBES_FILE in model.sha256
-    check_parity(model, open_backend(model, "onnxruntime"))
+    for part in Model.load(name).parts:
+        assert part.checksum(PROBES_FILE)
+        check_parity(part, open_backend(part, "onnxruntime"))
 
 
 @pytest.mark.parametrize(

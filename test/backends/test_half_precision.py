@@ -29,14 +29,14 @@ def test_only_the_layers_with_weights_and_their_activations_become_fp16(tmp_path
 
 
 def test_tiny_masks_give_the_same_probabilities_in_fp16(tmp_path):
-    model = write_model(tmp_path / "model")
-    scene, objects = probe_inputs(model)
-    reference = OnnxRuntimeBackend(model)
-    of_scene, of_objects = (ReferenceEvaluator(converted(model.read(name))[0]) for name in (SCENE_GRAPH, OBJECTS_GRAPH))
+    part = write_model(tmp_path / "model")
+    scene, objects = probe_inputs(part)
+    reference = OnnxRuntimeBackend(part)
+    of_scene, of_objects = (ReferenceEvaluator(converted(part.read(name))[0]) for name in (SCENE_GRAPH, OBJECTS_GRAPH))
     [logits] = of_objects.run(None, objects | {"scene": of_scene.run(None, scene)[0]})
     assert logits.dtype == np.float32
     expected = reference.infer(objects, reference.encode_scene(scene))
-    assert 0 < differences(model, objects["category"], logits, expected).max() < 0.01
+    assert 0 < differences(part, objects["category"], logits, expected).max() < 0.01
 
 
 @pytest.mark.parametrize("constant", ["100000.0", "0.000001"])
@@ -51,7 +51,8 @@ def test_a_constant_outside_the_range_of_fp16_keeps_its_operator_in_fp32(constan
 
 @pytest.mark.parametrize("name", ["glidenet", "vadn"])
 def test_shipped_models_convolve_in_fp16_and_reduce_in_fp32(name):
-    graph, in_half = converted(Model.load(name).read(OBJECTS_GRAPH))
-    operators = [node.op_type for node in in_half]
-    assert operators.count("Conv") > 0.9 * sum(node.op_type == "Conv" for node in graph.graph.node)
-    assert not FP32_ONLY.intersection(operators)
+    for part in Model.load(name).parts:
+        graph, in_half = converted(part.read(OBJECTS_GRAPH))
+        operators = [node.op_type for node in in_half]
+        assert operators.count("Conv") > 0.9 * sum(node.op_type == "Conv" for node in graph.graph.node)
+        assert not FP32_ONLY.intersection(operators)

@@ -26,7 +26,7 @@ builds_without_a_gpu = pytest.mark.skipif(not load_tensorrt().is_rtx, reason="`t
 
 
 @pytest.fixture
-def model(tmp_path):
+def part(tmp_path):
     return write_model(tmp_path / "model")
 
 
@@ -50,9 +50,9 @@ class Machine:
         self.built.append(precision)
         return self.compile(graph, precision)
 
-    def open(self, model, name="tensorrt"):
+    def open(self, part, name="tensorrt"):
         self.built.clear()
-        return selection.open_backend(model, name, engine_dir=self.engine_dir, on_status=self.statuses.append)
+        return selection.open_backend(part, name, engine_dir=self.engine_dir, on_status=self.statuses.append)
 
 
 @pytest.fixture
@@ -64,18 +64,19 @@ def machine(monkeypatch, tmp_path):
 @pytest.mark.parametrize("name", ["glidenet", "vadn"])
 @pytest.mark.parametrize("precision", [FP16, FP32])
 def test_every_shipped_graph_compiles(name, precision):
-    engines = build_engines(load_tensorrt(), Model.load(name), precision, portable=True)
-    assert len(engines[SCENE_GRAPH]) > 1000
-    assert len(engines[OBJECTS_GRAPH]) > 1_000_000
+    for part in Model.load(name).parts:
+        engines = build_engines(load_tensorrt(), part, precision, portable=True)
+        assert len(engines[SCENE_GRAPH]) > 1000
+        assert len(engines[OBJECTS_GRAPH]) > 500_000
 
 
 @builds_without_a_gpu
-def test_compile_needs_no_gpu_and_overwrites_nothing_unasked(model, tmp_path, monkeypatch, capsys):
+def test_compile_needs_no_gpu_and_overwrites_nothing_unasked(part, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(compile_command, "gpu_problem", lambda: "no NVIDIA driver is installed")
-    command = ["compile", "--model", str(model.folder), "--out", str(tmp_path / "out")]
+    command = ["compile", "--model", str(part.folder), "--out", str(tmp_path / "out")]
     assert main(command) == 0
     assert "not run" in capsys.readouterr().out
-    assert EngineCache(tmp_path / "out", model, load_tensorrt().version, ANY_RTX_GPU).read().precision == FP16
+    assert EngineCache(tmp_path / "out", part, load_tensorrt().version, ANY_RTX_GPU).read().precision == FP16
     assert main(command) == 2
     assert "--overwrite" in capsys.readouterr().err
     assert main([*command, "--overwrite"]) == 0
@@ -83,49 +84,49 @@ def test_compile_needs_no_gpu_and_overwrites_nothing_unasked(model, tmp_path, mo
 
 @builds_without_a_gpu
 @pytest.mark.parametrize(("field", "text"), [("domain", "custom"), ("op_type", "Det")])
-def test_an_operator_that_cannot_be_compiled_is_named(model, field, text):
-    graph = onnx.load(model.folder / OBJECTS_GRAPH)
+def test_an_operator_that_cannot_be_compiled_is_named(part, field, text):
+    graph = onnx.load(part.folder / OBJECTS_GRAPH)
     setattr(next(node for node in graph.graph.node if node.op_type == "Relu"), field, text)
-    onnx.save(graph, model.folder / OBJECTS_GRAPH)
+    onnx.save(graph, part.folder / OBJECTS_GRAPH)
     with pytest.raises(InputError, match=rf"(?s)cannot compile .*objects\.onnx.*{text}"):
-        build_engines(load_tensorrt(), sealed(model.folder), FP32, portable=True)
+        build_engines(load_tensorrt(), sealed(part.folder), FP32, portable=True)
 
 
 @pytest.mark.parametrize("can_capture", [True, False])
-def test_batches_of_every_size_are_padded_and_split(machine, model, can_capture):
+def test_batches_of_every_size_are_padded_and_split(machine, part, can_capture):
     machine.cuda.can_capture = can_capture
-    assert_agrees_with_onnx_runtime(model, machine.open(model))
+    assert_agrees_with_onnx_runtime(part, machine.open(part))
     assert bool(machine.cuda.graph_launches) == can_capture
 
 
-def test_engines_are_built_once_and_the_build_is_announced(machine, model):
-    assert machine.open(model, "auto").name == "tensorrt"
+def test_engines_are_built_once_and_the_build_is_announced(machine, part):
+    assert machine.open(part, "auto").name == "tensorrt"
     assert machine.built == [FP16, FP16]
     assert "building TensorRT engines" in machine.statuses[0]
-    machine.open(model)
+    machine.open(part)
     assert not machine.built
 
 
-def test_the_node_uses_what_compile_wrote(machine, model):
-    assert main(["compile", "--model", str(model.folder), "--out", str(machine.engine_dir)]) == 0
-    machine.open(model)
+def test_the_node_uses_what_compile_wrote(machine, part):
+    assert main(["compile", "--model", str(part.folder), "--out", str(machine.engine_dir)]) == 0
+    machine.open(part)
     assert not machine.built
 
 
-def test_the_node_uses_engines_that_were_built_for_any_gpu(machine, model):
-    graphs = {name: model.read(name) for name in (SCENE_GRAPH, OBJECTS_GRAPH)}
-    EngineCache(machine.engine_dir, model, "tensorrt 11.4.1", ANY_RTX_GPU).write(Engines(FP16, graphs), False)
-    machine.open(model)
+def test_the_node_uses_engines_that_were_built_for_any_gpu(machine, part):
+    graphs = {name: part.read(name) for name in (SCENE_GRAPH, OBJECTS_GRAPH)}
+    EngineCache(machine.engine_dir, part, "tensorrt 11.4.1", ANY_RTX_GPU).write(Engines(FP16, graphs), False)
+    machine.open(part)
     assert not machine.built
 
 
 @pytest.mark.parametrize("change", ["model", "version", "gpu", "truncated", "deleted", "index", "unloadable", "wrong"])
-def test_stale_or_damaged_engines_are_rebuilt(machine, model, change, tmp_path):
-    machine.open(model)
-    cache = EngineCache(machine.engine_dir, model, "tensorrt 11.4.1", cuda_runtime.gpu_name())
+def test_stale_or_damaged_engines_are_rebuilt(machine, part, change, tmp_path):
+    machine.open(part)
+    cache = EngineCache(machine.engine_dir, part, "tensorrt 11.4.1", cuda_runtime.gpu_name())
     other = write_model(tmp_path / "other", gain=-10)
     if change == "model":
-        model = other
+        part = other
     elif change == "version":
         machine.api.__version__ = "11.5.0"
     elif change == "gpu":
@@ -139,50 +140,50 @@ def test_stale_or_damaged_engines_are_rebuilt(machine, model, change, tmp_path):
     else:
         engine = b"unloadable" if change == "unloadable" else other.read(OBJECTS_GRAPH)
         cache.write(Engines(FP16, cache.read().serialized | {OBJECTS_GRAPH: engine}), overwrite=True)
-    assert_agrees_with_onnx_runtime(model, machine.open(model), [2])
+    assert_agrees_with_onnx_runtime(part, machine.open(part), [2])
     assert machine.built == [FP16, FP16]
-    machine.open(model)
+    machine.open(part)
     assert not machine.built
 
 
-def test_fp16_engines_that_give_nan_are_replaced_by_fp32_and_never_cached(machine, model, tmp_path):
+def test_fp16_engines_that_give_nan_are_replaced_by_fp32_and_never_cached(machine, part, tmp_path):
     broken = write_model(tmp_path / "broken", gain=float("nan")).read(OBJECTS_GRAPH)
     machine.compile = lambda graph, precision: broken if precision == FP16 and b"logits" in graph else graph
-    assert machine.open(model).precision == FP32
-    assert machine.open(model).precision == FP32
+    assert machine.open(part).precision == FP32
+    assert machine.open(part).precision == FP32
     assert not machine.built
 
 
-def test_auto_falls_back_to_the_cpu_and_a_named_backend_does_not(machine, model, monkeypatch, caplog):
+def test_auto_falls_back_to_the_cpu_and_a_named_backend_does_not(machine, part, monkeypatch, caplog):
     monkeypatch.setattr(selection, "GPU_BACKENDS", ("tensorrt",))
     machine.compile = lambda graph, precision: b"unloadable"
-    assert machine.open(model, "auto").name == "onnxruntime"
+    assert machine.open(part, "auto").name == "onnxruntime"
     assert "cannot load the engine" in caplog.text
     with pytest.raises(InputError, match=r"backend 'tensorrt' cannot run: .*cannot load the engine"):
-        machine.open(model)
+        machine.open(part)
     assert not machine.engine_dir.exists()
 
 
-def test_a_cache_that_cannot_be_written_costs_only_time(machine, model, caplog):
+def test_a_cache_that_cannot_be_written_costs_only_time(machine, part, caplog):
     machine.engine_dir.touch()
-    assert machine.open(model).name == "tensorrt"
+    assert machine.open(part).name == "tensorrt"
     assert "cannot be kept" in caplog.text
 
 
 @pytest.mark.parametrize("as_link", [False, True])
-def test_an_engine_in_the_model_folder_is_never_loaded(machine, model, as_link):
-    machine.open(model)
-    inside = model.folder / "engines"
+def test_an_engine_in_the_model_folder_is_never_loaded(machine, part, as_link):
+    machine.open(part)
+    inside = part.folder / "engines"
     if as_link:
         inside.symlink_to(machine.engine_dir)
     else:
         shutil.move(machine.engine_dir, inside)
     machine.engine_dir = inside
     with pytest.raises(InputError, match="inside the model's folder"):
-        machine.open(model)
+        machine.open(part)
 
 
-def test_an_old_tensorrt_is_refused(machine, model):
+def test_an_old_tensorrt_is_refused(machine, part):
     machine.api.__version__ = "8.6.1"
     with pytest.raises(InputError, match=r"tensorrt 8\.6\.1 is too old"):
-        machine.open(model)
+        machine.open(part)

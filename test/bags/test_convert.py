@@ -56,7 +56,7 @@ def test_a_kitti_bag_has_pictures_masks_and_the_labels_that_belong_to_them(kitti
     (first, (car,)), (second, (unlabelled,)) = converted(kitti, tmp_path / "bag")
     assert tuple(first.rgb[0, 0]) == (3, 2, 1) and second.stamp_ns - first.stamp_ns == 10**8
     assert [(each.label, each.box, each.instance_id) for each in first.instances] == [("car", car.box, car.instance_id)]
-    assert labels(car) == {"form": "van", "facing": "right", "occlusion": "partial"}
+    assert labels(car) == {"form": "van", "facing": "right", "heading": "-96", "occlusion": "partial"}
     assert (unlabelled.track_id, labels(unlabelled)) == (car.track_id, {})
 
 

@@ -75,5 +75,6 @@ def test_pooling_as_published_equals_the_optimised_pooling():
 
     random = partial(torch.rand, generator=torch.Generator().manual_seed(0))
     features, gate = random(2, 5, 8**2 + 4**2 + 2**2), random(2, 3, 8, 8)
-    published, ours = _UpsampledPooling([8, 4, 2])(features, gate), GatedPooling(8, [8, 4, 2])(features, gate)
+    shapes = [(8, 8), (4, 4), (2, 2)]
+    published, ours = _UpsampledPooling(shapes)(features, gate), GatedPooling((8, 8), shapes)(features, gate)
     np.testing.assert_allclose(published, ours, atol=1e-5)

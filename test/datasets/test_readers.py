@@ -208,6 +208,6 @@ def test_real_kitti_sequences_are_chosen_by_number(data):
     records = read_dataset("kitti", root, split="1")
     assert {record.group for record in records} == {"0001"}
     assert all(record.image.is_file() for record in records)
-    assert {"form", "facing", "occlusion"} == {name for record in records for name in record.attributes}
+    assert {"form", "facing", "heading", "occlusion"} == {name for record in records for name in record.attributes}
     with pytest.raises(InputError, match="no sequence '0003' with images; it has 0000, 0001"):
         read_dataset("kitti", root, split="0000,0003")

@@ -5,7 +5,7 @@ import pytest
 
 from attr_perception.errors import InputError
 from attr_perception.files import atomic_output
-from attr_perception.model.folder import CONTENTS, Model
+from attr_perception.model.folder import PART_FILES, Model
 from attr_perception.pipeline import Pipeline
 
 
@@ -14,7 +14,7 @@ def folder(tmp_path):
     return shutil.copytree(Model.load().folder, tmp_path / "model")
 
 
-@pytest.mark.parametrize("name", [*CONTENTS, "model.json"])
+@pytest.mark.parametrize("name", [*(f"signs.{name}" for name in PART_FILES), "taxonomy.yaml", "model.json"])
 def test_a_truncated_or_missing_file_is_refused_by_name(folder, name):
     (folder / name).write_bytes((folder / name).read_bytes()[:-20])
     with pytest.raises(InputError, match=name):
@@ -25,7 +25,13 @@ def test_a_truncated_or_missing_file_is_refused_by_name(folder, name):
 
 
 @pytest.mark.parametrize(
-    ("change", "cause"), [({"format_version": 2}, "format 2.*upgrade"), ({"preprocessing": {}}, "damaged.*crop_size")]
+    ("change", "cause"),
+    [
+        ({"format_version": 3}, "format 3.*upgrade"),
+        ({"format_version": 1}, "damaged.*'network' is missing"),
+        ({"parts": []}, "damaged.*one part"),
+        ({"parts": [{"name": "../signs"}]}, "damaged.*name"),
+    ],
 )
 def test_a_newer_or_damaged_manifest_is_refused(folder, change, cause):
     (folder / "model.json").write_text(json.dumps(json.loads((folder / "model.json").read_text()) | change))
@@ -39,7 +45,7 @@ def test_windows_line_endings_do_not_damage_a_model(folder):
     assert Model.load(folder).taxonomy.layout() == Model.load().taxonomy.layout()
 
 
-@pytest.mark.parametrize(("name", "megabytes"), [("glidenet", 25), ("vadn", 15)])
+@pytest.mark.parametrize(("name", "megabytes"), [("glidenet", 40), ("vadn", 15)])
 def test_shipped_models_stay_small(name, megabytes):
     assert sum(path.stat().st_size for path in Model.load(name).folder.iterdir()) <= megabytes * 1e6
 

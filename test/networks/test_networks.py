@@ -14,7 +14,7 @@ from attr_perception.networks.informed import informed_convolution
 from attr_perception.networks.vadn import roi_align
 from attr_perception.objects import Instance
 from attr_perception.taxonomy import Taxonomy
-from attr_perception.training.export.folder import write_model
+from attr_perception.training.export.folder import Trained, write_model
 
 DISCS = Taxonomy(TAXONOMY)
 EVERY_NETWORK = [(name, preset) for name in ("glidenet", "vadn") for preset in ("realtime", "paper")]
@@ -85,9 +85,10 @@ def test_an_objects_result_does_not_depend_on_its_batch(name, preset):
 
 
 def test_shrinking_the_gate_equals_upsampling_the_features():
-    levels, gate = [torch.randn(2, 5, size, size) for size in (12, 6, 3)], torch.rand(2, 3, 12, 12)
-    literal = sum((resize(level, 12) * gate[:, n : n + 1]).mean((2, 3)) for n, level in enumerate(levels))
-    pooled = GatedPooling(12, [12, 6, 3])(torch.cat([level.flatten(2) for level in levels], 2), gate)
+    shapes = [(12, 8), (6, 4), (3, 2)]
+    levels, gate = [torch.randn(2, 5, *shape) for shape in shapes], torch.rand(2, 3, 12, 8)
+    literal = sum((resize(level, (12, 8)) * gate[:, n : n + 1]).mean((2, 3)) for n, level in enumerate(levels))
+    pooled = GatedPooling((12, 8), shapes)(torch.cat([level.flatten(2) for level in levels], 2), gate)
     torch.testing.assert_close(pooled, literal)
 
 
@@ -108,18 +109,17 @@ def test_roi_align_agrees_with_torchvision():
     torch.testing.assert_close(roi_align(features, boxes, 3), reference(features, [boxes * 16], 3, 1, 1, aligned=True))
 
 
-@pytest.mark.parametrize("name", ["glidenet", "vadn"])
-def test_shipped_graphs_match_their_weights_within_a_thousandth_in_probability(name):
-    model = Model.load(name)
-    scene, objects = street(model.preprocessing, 9, len(model.taxonomy.categories))
-    backend = open_backend(model, "onnxruntime")
+@pytest.mark.parametrize("part", [*Model.load("glidenet").parts, *Model.load("vadn").parts], ids=lambda part: part.name)
+def test_shipped_graphs_match_their_weights_within_a_thousandth_in_probability(part):
+    scene, objects = street(part.preprocessing, 9, len(part.taxonomy.categories))
+    backend = open_backend(part, "onnxruntime")
     ours, reference = (
         backend.infer(objects, backend.encode_scene(scene)),
-        read(load_network(model), scene, objects).numpy(),
+        read(load_network(part), scene, objects).numpy(),
     )
-    for category in model.taxonomy.categories.values():
-        rows = objects["category"] == category.index
-        for head in model.heads[category.name].values():
+    for name, heads in part.heads.items():
+        rows = objects["category"] == part.taxonomy.categories[name].index
+        for head in heads.values():
             np.testing.assert_allclose(head.probabilities(ours[rows]), head.probabilities(reference[rows]), atol=1e-3)
 
 
@@ -128,9 +128,9 @@ def test_paper_configuration_exports_and_compiles(name, tmp_path):
     from attr_perception.cli import main
 
     network = untrained(name, "paper", scene_size=64)
-    write_model(network, DISCS, tmp_path / "model")
+    write_model({"": Trained(network)}, DISCS, tmp_path / "model")
     scene, objects = street(network.preprocessing, 2)
-    backend = open_backend(Model.load(tmp_path / "model"), "onnxruntime")
+    backend = open_backend(Model.load(tmp_path / "model").parts[0], "onnxruntime")
     np.testing.assert_allclose(
         backend.infer(objects, backend.encode_scene(scene)), read(network, scene, objects), atol=1e-3
     )

@@ -29,9 +29,9 @@ def quality_of(instance):
 def test_a_clear_near_look_outweighs_distant_hidden_ones():
     near, hidden = Instance("car", (40, 40, 200, 140)), Instance("car", (40, 40, 64, 56), np.tri(16, 24, dtype=bool))
     estimates = estimates_of("vehicle")
-    estimates.observe(Observation(reading("vehicle", 0.9, 0.05, 0.05), Sight(1), 0, quality_of(near)))
+    estimates.observe(Observation(reading("vehicle", 0.9, 0.05, 0.05), Sight(10), 0, quality_of(near)))
     for stamp in (0.5, 1, 1.5):
-        estimates.observe(Observation(reading("vehicle", 0.05, 0.9, 0.05), Sight(1), stamp, quality_of(hidden)))
+        estimates.observe(Observation(reading("vehicle", 0.05, 0.9, 0.05), Sight(10), stamp, quality_of(hidden)))
     assert estimates.attributes("car", 1.5)["form"].value == "sedan"
 
 
@@ -39,7 +39,7 @@ def test_a_quick_attribute_follows_a_change_sooner_than_a_slow_one():
     estimates = estimates_of("vehicle")
     for step in range(11):
         estimates.observe(
-            Observation(reading("vehicle", *((1, 0, 0) if step < 10 else (0, 1, 0))), Sight(1), step / 2, 1)
+            Observation(reading("vehicle", *((1, 0, 0) if step < 10 else (0, 1, 0))), Sight(10), step / 2, 1)
         )
     attributes = estimates.attributes("car", 5)
     assert (attributes["colour"].value, attributes["form"].value) == ("green", "sedan")
@@ -47,8 +47,8 @@ def test_a_quick_attribute_follows_a_change_sooner_than_a_slow_one():
 
 def test_a_vague_look_does_not_make_a_clear_one_unknown():
     estimates = estimates_of("vehicle", min_confidence=0.9)
-    estimates.observe(Observation(reading("vehicle", 0.99, 0.005, 0.005), Sight(1), 0, 1))
-    estimates.observe(Observation(reading("vehicle", 0.6, 0.2, 0.2), Sight(1), 0.1, 1))
+    estimates.observe(Observation(reading("vehicle", 0.99, 0.005, 0.005), Sight(10), 0, 1))
+    estimates.observe(Observation(reading("vehicle", 0.6, 0.2, 0.2), Sight(10), 0.1, 1))
     assert estimates.attributes("car", 0.1)["form"].value == "sedan"
 
 
@@ -56,7 +56,7 @@ def test_readings_that_waver_do_not_flip_the_value():
     estimates, seen = estimates_of("vehicle"), set()
     for step in range(20):
         estimates.observe(
-            Observation(reading("vehicle", *((0.45, 0.55, 0) if step % 2 else (0.6, 0.4, 0))), Sight(1), step / 2, 1)
+            Observation(reading("vehicle", *((0.45, 0.55, 0) if step % 2 else (0.6, 0.4, 0))), Sight(10), step / 2, 1)
         )
         seen.add(estimates.attributes("car", step / 2)["colour"].value)
     assert seen == {"red"}
@@ -117,7 +117,9 @@ def test_what_is_published_is_within_its_age_and_no_surer_than_a_reading(steps, 
         stamp += wait
         if odds:
             estimates.observe(
-                Observation(reading("vehicle", *np.divide(odds, sum(odds))), Sight(legibility), stamp, view_quality)
+                Observation(
+                    reading("vehicle", *np.divide(odds, sum(odds))), Sight(5 + 5 * legibility), stamp, view_quality
+                )
             )
             surest = max(surest, max(odds) / sum(odds) * (legibility > 0))
             stamps.add(stamp)

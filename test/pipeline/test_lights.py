@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import yaml
 
-from attr_perception.model.folder import SHIPPED_MODELS, Model, write_manifest
+from attr_perception.model.folder import SHIPPED_MODELS, Model, PartEntry, write_manifest
 from attr_perception.pipeline import Instance, Pipeline
 
 BOX = (40, 20, 70, 100)
@@ -25,18 +25,28 @@ def folder_with(tmp_path, **keys):
     entries["state"] = {key: value for key, value in (entries["state"] | keys).items() if value is not None}
     (folder / "taxonomy.yaml").write_text(yaml.safe_dump(document, sort_keys=False))
     calibration = {name: {key: head.calibration for key, head in heads.items()} for name, heads in model.heads.items()}
-    write_manifest(folder, model.network, model.preprocessing, calibration, "")
+    parts = [PartEntry(part.name, tuple(part.heads), part.network, part.preprocessing) for part in model.parts]
+    write_manifest(folder, parts, calibration, "")
     return folder
 
 
 class Told:
     def __init__(self, **keywords):
         self.pipeline = Pipeline(frozen_after_s=0, **keywords)
-        self.pipeline.backend.infer = lambda inputs, scene: np.tile(self.logits, (len(inputs["category"]), 1))
+        for backend in self.pipeline.loaded_model.backends.values():
+            backend.infer = lambda inputs, scene: np.tile(self.logits, (len(inputs["category"]), 1))
+
+    def tell(self, category, confidence=0.9999, **values):
+        self.logits = np.zeros(self.pipeline.model.taxonomy.width, np.float32)
+        for name, value in ({"readable": "yes"} | values).items():
+            head = self.pipeline.model.heads[category][name]
+            odds = (len(head.spec.values) - 1) * confidence / (1 - confidence)
+            self.logits[head.spec.outputs.start + head.spec.values.index(value)] = (
+                np.log(odds) * head.calibration.temperature
+            )
 
     def state(self, rgb, says, confidence=0.9999, stamp=None):
-        self.logits = np.zeros(self.pipeline.model.taxonomy.width, np.float32)
-        self.logits[STATES.index(says)] = np.log(3 * confidence / (1 - confidence))
+        self.tell("traffic_light", confidence, state=says)
         light = [Instance("traffic light", BOX)]
         results = self.pipeline.predict(rgb, light) if stamp is None else self.pipeline.process(rgb, light, stamp)
         return results[0].attributes["state"].value
@@ -81,6 +91,30 @@ def test_red_beside_a_green_arrow_may_be_red(told):
     assert told.state(rgb, "red") == "red"
     slipped = cv2.circle(light(GREEN, 1), (55, 9), 8, RED, -1)
     assert told.state(slipped, "green") == "unknown"
+    told.tell("traffic_light", state="green")
+    [cut] = told.pipeline.predict(
+        cv2.circle(light(GREEN, 2), (55, 58), 8, RED, -1), [Instance("traffic light", (35, 72, 75, 100))]
+    )
+    assert cut.attributes["state"].value == "unknown"
+
+
+def test_a_yellow_lamp_before_foliage_is_not_green_and_a_red_glow_stays_red(told):
+    narrow = light(AMBER, 1, sky=(60, 170, 70))
+    narrow[:, BOX[0] : BOX[0] + 3] = (60, 170, 70)
+    assert told.state(narrow, "green") == "unknown"
+    glow = cv2.GaussianBlur(
+        cv2.circle(np.full((120, 110, 3), (150, 90, 90), np.uint8), (55, 60), 12, WHITE, -1), (0, 0), 4
+    )
+    assert (told.state(glow, "green"), told.state(glow, "red")) == ("unknown", "red")
+
+
+@pytest.mark.parametrize(
+    ("lamp", "kind", "state"),
+    [(WHITE, "pedestrian", "green"), (WHITE, "vehicle", "unknown"), (ORANGE, "pedestrian", "unknown")],
+)
+def test_a_white_lamp_may_be_green_on_a_pedestrian_light_only(told, lamp, kind, state):
+    told.tell("traffic_light", state="green", kind=kind)
+    assert told.pipeline.predict(light(lamp, 1), [Instance("traffic light", BOX)])[0].attributes["state"].value == state
 
 
 @pytest.mark.parametrize(("stride", "state"), [(11, "green"), (2, "unknown")])
@@ -98,10 +132,24 @@ def test_a_grey_picture_gives_unknown_for_what_needs_colour_and_says_so(told, ga
     rgb = grey.clip(0, 255).astype(np.uint8)
     assert {told.state(rgb, says) for says in STATES} == {"unknown"}
     assert told.pipeline.statistics.colourless
-    told.logits[:] = 0
-    told.logits[[0, 8]] = 30
+    told.tell("vehicle", form="sedan", colour="black")
     car = told.pipeline.predict(rgb, [Instance("car", (20, 10, 100, 110))])[0].attributes
     assert (car["form"].value, car["colour"].value, car["colour"].confidence) == ("sedan", "unknown", 0)
+
+
+@pytest.mark.parametrize(("lamp", "arrow"), [(GREEN, "green"), (RED, "unknown"), (WHITE, "unknown")])
+def test_a_green_arrow_needs_a_green_lamp_and_may_be_beside_a_red_one(told, lamp, arrow):
+    rgb = cv2.arrowedLine(light(RED), (64, 85), (46, 85), lamp, 3, tipLength=0.5)
+    told.tell("traffic_light", state="red", arrow_left="green")
+    found = told.pipeline.predict(rgb, [Instance("traffic light", BOX)])[0].attributes
+    assert (found["state"].value, found["arrow_left"].value) == ("red", arrow)
+
+
+def test_nothing_is_published_of_what_the_gate_calls_unreadable(told):
+    told.tell("traffic_light", readable="no", state="red", kind="vehicle")
+    found = told.pipeline.predict(light(RED), [Instance("traffic light", BOX)])[0].attributes
+    assert "readable" not in found
+    assert {attribute.value for attribute in found.values()} == {"unknown"}
 
 
 def test_one_small_lamp_in_a_black_night_is_colour(told):

@@ -71,7 +71,7 @@ def test_a_crowd_is_refreshed_evenly_and_not_in_bursts():
 
 
 def test_200_objects_stay_within_their_age_under_the_default_budget():
-    budget = Budget(Settings(), crop_size=96, on_gpu=False).objects
+    budget = Budget(Settings(), crop_pixels=96**2, on_gpu=False).objects
     camera = Camera(colour_pipeline(objects_per_frame=budget))
     for frame in range(70):
         camera.show(*crowd(180), *crowd(20, "traffic_light", first=180))
@@ -101,11 +101,11 @@ def test_lights_are_always_read_the_budget_holds_and_nobody_starves(budget, cars
     ("rate_hz", "crop_size", "expected"), [(20, 96, 20), (10, 96, 40), (20, 224, 4), (240, 512, 1)]
 )
 def test_the_budget_follows_the_rate_and_the_model(rate_hz, crop_size, expected):
-    assert Budget(Settings(rate_hz=rate_hz), crop_size, on_gpu=False).objects == expected
+    assert Budget(Settings(rate_hz=rate_hz), crop_size**2, on_gpu=False).objects == expected
 
 
 def test_the_budget_ignores_a_hiccup_shrinks_under_overload_and_recovers():
-    budget = Budget(Settings(), crop_size=96, on_gpu=False)
+    budget = Budget(Settings(), crop_pixels=96**2, on_gpu=False)
     for seconds in (0.2, 0.2, 0.045, 0.2):
         budget.record(seconds, inferred=20)
     assert budget.objects == 20
@@ -119,7 +119,7 @@ def test_the_budget_ignores_a_hiccup_shrinks_under_overload_and_recovers():
 
 @pytest.mark.parametrize("keywords", [{"adapt_to_load": False}, {"objects_per_frame": 20}])
 def test_a_fixed_budget_ignores_the_clock(keywords):
-    budget = Budget(Settings(**keywords), crop_size=96, on_gpu=False)
+    budget = Budget(Settings(**keywords), crop_pixels=96**2, on_gpu=False)
     for _ in range(10):
         budget.record(1.0, inferred=20)
     assert budget.objects == 20

@@ -50,7 +50,7 @@ def test_a_model_folder_answers_as_it_did(stored, name, paint, expected):
 
 @pytest.mark.parametrize("name", ["glidenet", "vadn"])
 def test_its_weights_fit_the_network_for_more_training(stored, name):
-    assert not load_network(Model.load(stored / name)).training
+    assert not load_network(Model.load(stored / name).parts[0]).training
 
 
 def test_its_taxonomies_open(stored):

@@ -9,7 +9,7 @@ from attr_perception.backends.gpu import MAX_BATCH
 from attr_perception.backends.onnx_runtime import OnnxRuntimeBackend
 from attr_perception.backends.parity import differences, probe_inputs, require_agreement
 from attr_perception.model.crops import Preprocessing
-from attr_perception.model.folder import CONTENTS, OBJECTS_GRAPH, SCENE_GRAPH, TAXONOMY, Model, write_manifest
+from attr_perception.model.folder import OBJECTS_GRAPH, SCENE_GRAPH, TAXONOMY, WEIGHTS, Model, PartEntry, write_manifest
 from attr_perception.model.heads import Calibration
 
 COUNTS = (0, 1, 3, MAX_BATCH, MAX_BATCH + 1)
@@ -47,6 +47,7 @@ objects (uint8[n, 16, 16, 3] crops, uint8[n, 16, 16] masks, float[1, 3] scene) =
 
 
 def write_model(folder, gain=10.0):
+    """Returns its one part."""
     folder.mkdir(parents=True)
     kernel = np.eye(3, dtype=np.float32)[:, :, None, None] * np.full((3, 3), 1 / 9 / 255, np.float32)
     shared = {"kernel": kernel, "positions": np.array([2, 3])}
@@ -56,8 +57,7 @@ def write_model(folder, gain=10.0):
         "floor": np.array(1e-6, np.float32),
         "head": np.eye(3, 5, dtype=np.float32) * np.float32(gain),
     }
-    for name in CONTENTS:
-        (folder / name).touch()
+    (folder / WEIGHTS).touch()
     for name, text, weights in ((SCENE_GRAPH, _SCENE, shared), (OBJECTS_GRAPH, _OBJECTS, shared | of_objects)):
         graph = onnx.parser.parse_model(_HEADER + text)
         graph.graph.initializer.extend(numpy_helper.from_array(array, key) for key, array in weights.items())
@@ -68,19 +68,19 @@ def write_model(folder, gain=10.0):
 
 def sealed(folder):
     calibration = {"lamp": {"colour": Calibration(1.0, dict.fromkeys(COLOURS, 0.9))}}
-    write_manifest(folder, {}, Preprocessing(16, 0, 8, 1), calibration, "test")
-    return Model.load(folder)
+    write_manifest(folder, [PartEntry("", ("lamp",), {}, Preprocessing(16, 0, 8, 1))], calibration, "test")
+    return Model.load(folder).parts[0]
 
 
-def assert_agrees_with_onnx_runtime(model, backend, counts=COUNTS):
+def assert_agrees_with_onnx_runtime(part, backend, counts=COUNTS):
     """Each count comes with another scene and other objects, so that whatever is left over from the last shows."""
-    reference, gaps = OnnxRuntimeBackend(model), []
+    reference, gaps = OnnxRuntimeBackend(part), []
     for seed, count in enumerate(counts, 1):
-        scene, objects = probe_inputs(model, count, seed)
+        scene, objects = probe_inputs(part, count, seed)
         features = backend.encode_scene(scene)
         if seed % 2:  # another camera's scene comes in between
-            backend.encode_scene(probe_inputs(model, 1, seed + 99)[0])
+            backend.encode_scene(probe_inputs(part, 1, seed + 99)[0])
         logits, expected = backend.infer(objects, features), reference.infer(objects, reference.encode_scene(scene))
-        assert (logits.shape, logits.dtype) == ((count, model.taxonomy.width), np.float32)
-        gaps.extend(differences(model, objects["category"], logits, expected))
-    require_agreement(model, np.array(gaps))
+        assert (logits.shape, logits.dtype) == ((count, part.taxonomy.width), np.float32)
+        gaps.extend(differences(part, objects["category"], logits, expected))
+    require_agreement(part, np.array(gaps))

@@ -6,7 +6,7 @@ from unittest import mock
 import numpy as np
 
 from attr_perception.model.crops import Preprocessing
-from attr_perception.model.folder import Model
+from attr_perception.model.folder import Model, Part
 from attr_perception.model.heads import Calibration, Head
 from attr_perception.pipeline import Instance, Pipeline
 from attr_perception.taxonomy import Taxonomy
@@ -68,7 +68,8 @@ def colour_pipeline(scene_max_age_s=0.5, thresholds=None, taxonomy=TAXONOMY, **k
         }
         for category in taxonomy.categories.values()
     }
-    model = Model(Path(), {}, taxonomy, Preprocessing(16, 0.1, 16, scene_max_age_s), heads, "", {})
+    part = Part("", Path(), {}, Preprocessing(16, 0.1, 16, scene_max_age_s), taxonomy, heads, {})
+    model = Model(Path(), taxonomy, (part,), heads, "", {})
     with (
         mock.patch.object(Model, "load", return_value=model),
         mock.patch("attr_perception.pipeline.loaded_model.open_backend", return_value=ColourBackend()),

@@ -12,7 +12,7 @@ import yaml
 pytest.importorskip("rclpy", reason="needs ROS 2: source scripts/env.sh")
 
 from attr_perception.model.crops import Preprocessing
-from attr_perception.model.folder import OBJECTS_GRAPH, SCENE_GRAPH, TAXONOMY, WEIGHTS, write_manifest
+from attr_perception.model.folder import OBJECTS_GRAPH, SCENE_GRAPH, TAXONOMY, WEIGHTS, PartEntry, write_manifest
 from attr_perception.model.heads import Calibration
 from attr_perception.ros import topics
 from attr_perception.ros.client import Client, image_message, wait_until
@@ -63,7 +63,7 @@ def write_colour_model(folder):
         onnx.save(onnx.parser.parse_model(_HEAD + text), folder / name)
     calibration = Calibration(1.0, dict.fromkeys(COLOURS, 0.7))
     heads = {"vehicle": {"colour": calibration}, "traffic_light": {"state": calibration}}
-    write_manifest(folder, {}, Preprocessing(16, 0.0, 16, 0.5), heads, "test")
+    write_manifest(folder, [PartEntry("", tuple(heads), {}, Preprocessing(16, 0.0, 16, 0.5))], heads, "test")
     return folder
 
 

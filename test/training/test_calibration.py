@@ -24,7 +24,7 @@ def calibrated(*sets, parent=None):
     inheritance = parent and Inheritance(
         SimpleNamespace(heads={"disc": {"dot": Head(SPEC, parent)}}), TAXONOMY, COUNTS, True
     )
-    return calibrate(TAXONOMY, COUNTS, sets, inheritance=inheritance)["disc"]["dot"]
+    return calibrate(TAXONOMY.categories.values(), COUNTS, sets, inheritance=inheritance)["disc"]["dot"]
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from contextlib import closing
 import cv2
 import numpy as np
 import pytest
+from training_support import write_discs, write_recipe
 
 from attr_perception.bags.writer import write_bag
 from attr_perception.cli import main
@@ -14,7 +15,7 @@ from attr_perception.errors import InputError
 from attr_perception.objects import Instance
 from attr_perception.pictures import read_image
 
-label = pytest.importorskip("attr_perception.training.labelling.labels", reason="needs the training extra")
+encoder = pytest.importorskip("attr_perception.training.labelling.encoder", reason="needs the training extra")
 
 TAXONOMY = """
 categories:
@@ -25,13 +26,16 @@ categories:
         values: [red, green, blue]
         prompts: {red: a red shape., green: a green shape., blue: a blue shape.}
 """
+DINO = "facebook/dinov2-small"
 BOX = (0, 0, 80, 60)
 
 
 @pytest.fixture(scope="module")
 def teacher(tmp_path_factory):
     try:
-        return label.Teacher("google/siglip2-base-patch16-224", tmp_path_factory.mktemp("cache") / "cache.sqlite")
+        return encoder.Encoder(
+            "google/siglip2-base-patch16-224", tmp_path_factory.mktemp("cache") / "cache.sqlite", True
+        )
     except InputError as error:
         pytest.skip(str(error))
 
@@ -142,3 +146,45 @@ def test_every_value_needs_a_prompt(folder, capsys):
     (folder / "taxonomy.yaml").write_text(TAXONOMY.replace(", blue: a blue shape.", ""))
     assert run(folder) == 2
     assert "paint has no prompt for blue" in capsys.readouterr().err
+
+
+def test_a_table_of_answers_becomes_model_labels_within_what_people_allow(folder):
+    table = "\ufeffImage,id,Paint,notes\r\nframe.png,0,Red,\r\nframe.png,1,red|green|blue,dark\r\n"
+    table += "frame.png,2,blue,\r\nframe.png,3,red|blue,\r\n,,,\r\n"
+    (folder / "answers.csv").write_bytes(table.encode())
+    assert run(folder, "--answers", str(folder / "answers.csv"), "--only-labelled") == 0
+    assert {record.id: record.soft_labels["paint"] for record in read_coco(folder / "new/out.json")} == {
+        0: {"red": 1},
+        1: dict.fromkeys(("red", "green", "blue"), 0.3333),
+        3: {"blue": 1},
+    }
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        ("image,id,paint\nframe.png,0,pink", "row 2: paint 'pink' is not one of"),
+        ("image,id,paint\nother.png,0,red", "row 2: the input has no object 0"),
+        ("image;id;paint\nframe.png;0;red", "separated by commas"),
+        ("image,id,paint\nframe.png,0,red,blue", "row 2 has more cells"),
+        ("image,id,pain\nframe.png,0,red", "no cell holds a value of an attribute"),
+    ],
+)
+def test_a_faulty_table_names_the_row(folder, capsys, table, cause):
+    (folder / "answers.csv").write_text(table)
+    assert run(folder, "--answers", str(folder / "answers.csv")) == 2
+    assert cause in capsys.readouterr().err
+    assert not (folder / "new/out.json").exists()
+
+
+def test_examples_teach_a_linear_layer_on_dinov2(tmp_path):
+    try:
+        encoder.Encoder(DINO, tmp_path / "unused", needs_text=False)
+    except InputError as error:
+        pytest.skip(str(error))
+    write_recipe(tmp_path)
+    write_discs(tmp_path, "in", 12, seed=2, attributes=())
+    options = ["--teacher", DINO, "--examples", str(tmp_path / "train.json"), "--attributes", "colour", "--limit", "10"]
+    assert run(tmp_path, *options) == 0
+    labels = [record.soft_labels.get("colour") for record in read_coco(tmp_path / "new/out.json")]
+    assert [odds and max(odds, key=odds.get) for odds in labels] == ["red", "blue"] * 5 + [None] * 2

@@ -122,7 +122,9 @@ def test_calibration_undoes_overconfidence_and_meets_the_precision():
     target[:, 0, 4], logits[:, 3] = 1 - target[:, 0, 3], margin
     counts = np.array([[9, 9, 0, 9, 9, 0, 0], [0] * 7])
     found = calibrate(
-        DISCS, counts, [Predictions(logits, np.zeros(4000, np.int32), target, np.arange(4000).astype(str))]
+        DISCS.categories.values(),
+        counts,
+        [Predictions(logits, np.zeros(4000, np.int32), target, np.arange(4000).astype(str))],
     )
     assert {category: list(names) for category, names in found.items()} == {"disc": ["colour", "dot"]}
     colour = found["disc"]["colour"]

@@ -14,13 +14,14 @@ from attr_perception.training.export.quantise import accuracy_faults, write_quan
 @pytest.fixture(scope="module")
 def quantised(data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("quantised") / "model"
-    write_quantised(Model.load(), read_coco(data / "street/kitti/train.json")[::150], folder)
-    return Model.load(folder)
+    sets = [read_coco(data / f"street/{name}/train.json")[::150] for name in ("kitti", "lights", "gtsdb")]
+    write_quantised(Model.load(), [record for records in sets for record in records], folder)
+    return Model.load(folder).part_of["vehicle"]
 
 
 @pytest.mark.skipif(onnx_runtime.processor_problem() is not None, reason="needs a processor with VNNI")
 def test_the_int8_graph_is_smaller_and_close_but_onnxruntime_stays_fp32(quantised):
-    assert (quantised.folder / INT8_GRAPH).stat().st_size < (quantised.folder / OBJECTS_GRAPH).stat().st_size / 2
+    assert quantised.path(INT8_GRAPH).stat().st_size < quantised.path(OBJECTS_GRAPH).stat().st_size / 2
     scene, objects = probe_inputs(quantised)
     results = []
     for name in ("onnxruntime", "onnxruntime_int8"):

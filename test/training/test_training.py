@@ -13,19 +13,20 @@ import pytest
 import torch
 import yaml
 from safetensors.torch import load_file
-from training_support import SMALL_GLIDENET, TAXONOMY, write_recipe
+from training_support import SMALL_GLIDENET, TAXONOMY, write_discs, write_recipe
 
 import attr_perception.training
 from attr_perception.cli import main
 from attr_perception.datasets.coco import read_coco
 from attr_perception.errors import InputError
 from attr_perception.model.crops import Preprocessing
+from attr_perception.model.folder import Model
 from attr_perception.pictures import read_image
 from attr_perception.pipeline import Pipeline
 from attr_perception.taxonomy import Taxonomy, street_taxonomy
 from attr_perception.training.data.batches import Samples
 from attr_perception.training.data.packing import Pack, write_pack
-from attr_perception.training.recipe import Augmentation, Recipe
+from attr_perception.training.recipe import Augmentation, read_recipes
 from attr_perception.training.runs import Run
 
 COMMAND = [sys.executable, "-m", "attr_perception"]
@@ -84,6 +85,59 @@ def test_a_trained_vadn_reads_new_pictures(glidenet, tmp_path):
     )
     model = train_and_export(recipe)
     assert min(accuracy(model, "colour"), accuracy(model, "dot")) >= 0.9
+
+
+def test_a_model_labels_what_it_sees_alike_in_the_mirror(glidenet, tmp_path):
+    source = write_discs(tmp_path, "bare", 16, seed=5, attributes=())
+    arguments = [source, "--taxonomy", glidenet / "taxonomy.yaml", "--model", glidenet, "--out", tmp_path / "out.json"]
+    assert main(["label", *map(str, arguments), "--min-probability", "0.7"]) == 0
+    odds = {record.id: record.soft_labels.get("dot") for record in read_coco(tmp_path / "out.json")}
+    right = [each[("left", "right")[number // 2 % 2]] >= 0.7 for number, each in odds.items() if each]
+    assert len(right) >= 12 and all(right)
+
+
+def test_parts_are_trained_one_by_one_and_answer_as_one_model(tmp_path, capsys):
+    number = {"range": [-1, 1], "step": 0.5, "tolerance": 0.5, "decimals": 1, "mirror_negates": True}
+    colour = {"values": ["red", "blue"]}
+    categories = {"disc": {"attributes": {"colour": colour}}, "plate": {"attributes": {"shift": {"number": number}}}}
+    parts = {"discs": {"categories": ["Disc"]}, "plates": {"categories": ["plate"]}}
+    parts["plates"]["network"] = SMALL_GLIDENET | {"aspect": 1.5, "scene": "none"}
+    recipe = write_recipe(tmp_path, {"categories": categories}, parts=parts, stage1_epochs=0)
+    for path in (tmp_path / "train.json", tmp_path / "val.json"):
+        document = json.loads(path.read_text())
+        document["categories"].append({"id": 2, "name": "plate"})
+        document["annotations"] += [
+            each | {"category_id": 2, "attributes": {"shift": {"left": -0.7, "right": 0.7}[each["attributes"]["dot"]]}}
+            for each in document["annotations"]
+        ]
+        path.write_text(json.dumps(document))
+    assert main([*train_arguments(recipe), "--parts", "plates"]) == 0
+    assert [path.parent.name for path in tmp_path.glob("run/*/trained.safetensors")] == ["plates"]
+    assert main(["export", str(tmp_path / "run"), "--out", str(tmp_path / "model")]) == 2
+    model = train_and_export(recipe)
+    assert [part.preprocessing.crop_shape for part in Model.load(model).parts] == [(32, 32), (32, 48)]
+    scores = tmp_path / "scores.json"
+    assert main(["evaluate", str(tmp_path / "val.json"), "--model", str(model), "--json", str(scores)]) == 0
+    [report] = json.loads(scores.read_text())["datasets"].values()
+    assert report["attributes"]["disc.colour"]["accuracy"] >= 0.9
+    assert report["attributes"]["plate.shift"]["accuracy"] >= 0.9
+    assert report["attributes"]["plate.shift"]["median_error"] < 0.2
+    assert "median error" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("parts", "cause"),
+    [
+        ({"a": {}}, "needs `categories`"),
+        ({"a": {"categories": ["disc"], "licence": "mine"}}, "takes no"),
+        ({"a": {"categories": ["disc"]}, "b": {"categories": ["DISC"]}}, "'disc' is given twice"),
+        ({"a": {"categories": ["tree"]}}, "'tree' is not one of"),
+        ({"../a": {"categories": ["disc"]}}, "parts"),
+    ],
+)
+def test_faulty_parts_are_refused(tmp_path, capsys, parts, cause):
+    assert main(train_arguments(write_recipe(tmp_path, parts=parts))) == 2
+    assert cause in capsys.readouterr().err
 
 
 def test_adding_an_attribute_leaves_the_others_as_they_were(glidenet, tmp_path):
@@ -151,7 +205,7 @@ def test_a_key_that_cannot_work_is_refused(tmp_path, capsys, changes, cause):
 
 
 def test_a_pack_is_cut_again_when_a_picture_changes(tmp_path):
-    recipe = Recipe.load(write_recipe(tmp_path))
+    recipe = read_recipes(write_recipe(tmp_path))[""]
     run, records = Run.start(tmp_path / "run", recipe, Taxonomy(TAXONOMY)), recipe.train[0].read()[:1]
     patches = []
     for _ in range(2):
@@ -214,7 +268,7 @@ def test_a_recipe_as_people_type_it_equals_a_clean_one(tmp_path):
     (tmp_path / "clean.yaml").write_text("train: [{path: a.json}]\nlearning_rate: 0.001\naugment: {enabled: false}\n")
     typed = "\ufeffTrain:\r\n- Path: a.json\r\n  format: COCO\r\nlearning-rate: 1e-3\r\naugment: {enabled: Off}\r\n"
     (tmp_path / "typed.yaml").write_bytes(typed.encode())
-    assert Recipe.load(tmp_path / "typed.yaml") == Recipe.load(tmp_path / "clean.yaml")
+    assert read_recipes(tmp_path / "typed.yaml") == read_recipes(tmp_path / "clean.yaml")
 
 
 @pytest.mark.parametrize(
@@ -224,14 +278,16 @@ def test_a_recipe_as_people_type_it_equals_a_clean_one(tmp_path):
 def test_a_faulty_recipe_names_the_place(tmp_path, text, cause):
     (tmp_path / "recipe.yaml").write_text(f"train: [{{path: a.json}}]\n{text}\n")
     with pytest.raises(InputError, match=f"recipe.yaml.*{cause}"):
-        Recipe.load(tmp_path / "recipe.yaml")
+        read_recipes(tmp_path / "recipe.yaml")
 
 
 def test_every_shipped_recipe_loads(monkeypatch):
-    for name in ("STREET", "DERIVED", "MINE", "VAW", "VISUAL_GENOME", "CUB", "CITYSCAPES_DATASET"):
+    for name in ("STREET", "MORE", "DERIVED", "MINE", "VAW", "VISUAL_GENOME", "CUB", "CITYSCAPES_DATASET"):
         monkeypatch.setenv(name, "/data")
     recipes = [
-        Recipe.load(path) for path in (Path(attr_perception.training.__file__).parent / "recipes").glob("*.yaml")
+        recipe
+        for path in (Path(attr_perception.training.__file__).parent / "recipes").glob("*.yaml")
+        for recipe in read_recipes(path).values()
     ]
     assert len(recipes) >= 7
     assert all(

@@ -33,12 +33,12 @@ class Cutout:
         return Instance("", (x0, y0, x1, y1), np.ascontiguousarray(self.mask[y0:y1, x0:x1]).view(bool))
 
 
-def warp(cutout: Cutout, backdrop: NDArray[Any] | None, mirror: bool, rng: Generator) -> Cutout:
+def warp(cutout: Cutout, backdrop: NDArray[Any] | None, mirror: bool, shrink: float, rng: Generator) -> Cutout:
     """Mirror, tilt and shrink it onto a canvas with room on all sides; `backdrop` fills what its frame lacked."""
     x0, y0, x1, y1 = cutout.box
     width, height = x1 - x0, y1 - y0
     scale = 1.0
-    if rng.random() < 0.2:
+    if rng.random() < shrink:
         least = min(max(12 / min(width, height), 20 / max(width, height)), 1)
         scale = math.exp(rng.uniform(math.log(least), 0))
     size = (math.ceil(width * (1 + 2 * SURROUNDINGS)) + 2, math.ceil(height * (1 + 2 * SURROUNDINGS)) + 2)
@@ -69,6 +69,21 @@ def degrade(cutout: Cutout, rng: Generator) -> Cutout:
         encoded = cv2.imencode(".jpg", rgb, (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 90))))[1]
         rgb = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))
     return replace(cutout, rgb=rgb)
+
+
+def turn(cutout: Cutout, rng: Generator) -> Cutout:
+    """On its side or upside down."""
+    for _ in range(rng.integers(1, 4)):
+        (x0, y0, x1, y1), width = cutout.box, cutout.rgb.shape[1]
+        mask = None if cutout.mask is None else np.rot90(cutout.mask).copy()
+        cutout = Cutout(np.rot90(cutout.rgb).copy(), mask, (y0, width - x1, y1, width - x0))
+    return cutout
+
+
+def sodium_light(rng: Generator) -> NDArray[np.float64]:
+    """A matrix on colours that leaves little but the lamp's own orange."""
+    kept, lamp = rng.uniform(0, 0.5), (1, rng.uniform(0.5, 0.85), rng.uniform(0.03, 0.4))
+    return np.asarray(np.diag(lamp) @ (kept * np.eye(3) + (1 - kept) / 3) * rng.uniform(0.6, 1.3))
 
 
 def loosen_box(cutout: Cutout, rng: Generator) -> Cutout:

@@ -16,7 +16,7 @@ from attr_perception.taxonomy import Category, Taxonomy
 from attr_perception.training.data import augment
 from attr_perception.training.data.augment import Cutout
 from attr_perception.training.data.packing import Pack, PackedObject
-from attr_perception.training.data.targets import mirror_order, rarity, target_vectors, value_counts
+from attr_perception.training.data.targets import mirror_order, rarities, target_shares, target_vectors
 from attr_perception.training.recipe import Augmentation
 
 Batch = dict[str, Tensor]
@@ -36,6 +36,11 @@ class Samples:
                     self.entries.append((pack, packed, category))
                     weights.append(weight)
         self.weights = np.array(weights, np.float64)
+        self._targets = np.zeros((len(self), 2, taxonomy.width), np.float32)
+        for index, (_, packed, category) in enumerate(self.entries):
+            self._targets[index] = target_vectors(packed.record, category, taxonomy.width)
+        indices = np.array([category.index for _, _, category in self.entries])
+        self._members = {category: indices == category.index for category in taxonomy.categories.values()}
         self._mirror_orders = [mirror_order(category, taxonomy.width) for category in taxonomy.categories.values()]
         self._in_scenes = [
             index for index, (pack, packed, _) in enumerate(self.entries) if pack.frames[packed.frame].thumbnail
@@ -49,22 +54,34 @@ class Samples:
 
     def value_counts(self, weighted: bool) -> NDArray[np.float64]:
         weights = self.weights if weighted else np.ones(len(self))
-        return value_counts([packed.record for _, packed, _ in self.entries], weights, self.taxonomy)
+        return np.array(
+            [weights[rows] @ target_shares(self._targets[rows], each) for each, rows in self._members.items()]
+        )
 
     def favour_rare_values(self, balance: float) -> None:
         """Draw objects with a rare label more often. Each dataset keeps its share."""
-        counts = self.value_counts(weighted=False)
-        ratios = np.array([rarity(packed.record, category, counts) for _, packed, category in self.entries])
+        ratios = np.ones(len(self))
+        for category, rows in self._members.items():
+            ratios[rows] = rarities(self._targets[rows], category)
         factors = np.minimum(ratios**balance, _MOST_FAVOURED)
         _, dataset = np.unique([id(pack) for pack, _, _ in self.entries], return_inverse=True)
         self.weights = self.weights * factors * (np.bincount(dataset) / np.bincount(dataset, factors))[dataset]
 
     def plain(self, index: int) -> Inputs:
-        return self._sample(index, self._cutout(index), self._target(index))
+        return self._sample(index, self._cutout(index), self._targets[index])
+
+    def mirrored(self, index: int) -> Inputs:
+        """As it is, if its category cannot be mirrored."""
+        sample, category = self.plain(index), self.entries[index][2]
+        if category.mirrorable:
+            sample |= {name: sample[name][:, ::-1] for name in ("crops", "masks")}
+            sample["target"] = sample["target"][:, self._mirror_orders[category.index]]
+            _mirror_scene(sample)
+        return sample
 
     def augmented(self, index: int, shares: Augmentation, rng: Generator) -> Inputs:
         pack, packed, category = self.entries[index]
-        cutout, target = self._cutout(index), self._target(index)
+        cutout, target = self._cutout(index), self._targets[index].copy()
         has_scene = pack.frames[packed.frame].thumbnail is not None
         if cutout.mask is not None and self._occluders and rng.random() < shares.occlude:
             cutout = self._occlude(cutout, target, category, rng)
@@ -73,7 +90,11 @@ class Samples:
             target = target[:, self._mirror_orders[category.index]]
         pasted = not has_scene and bool(self._in_scenes) and rng.random() < 0.7
         backdrop = self._cutout(_pick(self._in_scenes, rng)).rgb if pasted else None
-        cutout = augment.degrade(augment.warp(cutout, backdrop, mirror, rng), rng)
+        cutout = augment.degrade(augment.warp(cutout, backdrop, mirror, shares.shrink, rng), rng)
+        if rng.random() < shares.turn:
+            cutout = augment.turn(cutout, rng)
+            for spec in category.attributes.values():
+                target[:, spec.outputs] *= spec.gate or len(spec.lamps) == len(spec.values)
         if rng.random() < (0.5 if cutout.mask is None else shares.drop_mask):
             cutout = augment.loosen_box(cutout, rng)
         elif cutout.mask is None or rng.random() < 0.06:
@@ -86,9 +107,9 @@ class Samples:
                 sample |= self._scene(_pick(self._in_scenes, rng))
             _move(sample["geometry"], cutout, packed, pasted or (has_scene and rng.random() < 0.5), rng)
         if mirror:
-            sample["image"] = sample["image"][:, ::-1]
-            for boxes in (sample["boxes"], sample["geometry"]):
-                boxes[..., [0, 2]] = 1 - boxes[..., [2, 0]]
+            _mirror_scene(sample)
+        if rng.random() < shares.sodium:
+            _light_with_sodium(sample, category, rng)
         return sample
 
     def _is_unhidden(self, index: int) -> bool:
@@ -116,10 +137,6 @@ class Samples:
         return Cutout(
             pack.picture(packed.patch), pack.picture(packed.mask) if packed.mask else None, packed.box_in_patch
         )
-
-    def _target(self, index: int) -> NDArray[np.float32]:
-        _, packed, category = self.entries[index]
-        return target_vectors(packed.record, category, self.taxonomy.width)
 
     def _sample(self, index: int, cutout: Cutout, target: NDArray[np.float32]) -> Inputs:
         pack, packed, category = self.entries[index]
@@ -160,6 +177,21 @@ class TrainingBatches(torch.utils.data.Dataset[Batch]):
 
 def collate(samples: Sequence[Inputs]) -> Batch:
     return {name: torch.from_numpy(np.stack([sample[name] for sample in samples])) for name in samples[0]}
+
+
+def _mirror_scene(sample: Inputs) -> None:
+    sample["image"] = sample["image"][:, ::-1]
+    for boxes in (sample["boxes"], sample["geometry"]):
+        boxes[..., [0, 2]] = 1 - boxes[..., [2, 0]]
+
+
+def _light_with_sodium(sample: Inputs, category: Category, rng: Generator) -> None:
+    """No colour can be told in it, so the network is taught that all are as likely."""
+    light = augment.sodium_light(rng)
+    sample |= {name: cv2.transform(np.ascontiguousarray(sample[name]), light) for name in ("crops", "image")}
+    for spec in category.attributes.values():
+        if spec.needs_colour:
+            sample["target"][:, spec.outputs] = [[0], [1 / len(spec.values)]]
 
 
 def _move(geometry: NDArray[Any], cutout: Cutout, packed: PackedObject, anywhere: bool, rng: Generator) -> None:

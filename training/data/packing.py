@@ -81,7 +81,7 @@ def write_pack(records: list[Record], preprocessing: Preprocessing, path: Path) 
     for rgb, usable in pictures_of(records):
         (height, width), instances = rgb.shape[:2], usable.values()
         for record, instance in usable.items():
-            patch, mask, box = _cut(rgb, instance, preprocessing.crop_size)
+            patch, mask, box = _cut(rgb, instance, *preprocessing.crop_shape)
             labels = {"label": record.label, "attributes": record.attributes, "soft_labels": record.soft_labels}
             objects.append(
                 {
@@ -111,14 +111,14 @@ def _identity(record: Record, rgb: Image, instance: Instance, is_cut_out: bool) 
     return hashlib.sha256(rgb[y0:y1, x0:x1].tobytes()).hexdigest()[:16]
 
 
-def _cut(rgb: Image, instance: Instance, crop_size: int) -> tuple[NDArray[Any], NDArray[Any] | None, Box]:
+def _cut(rgb: Image, instance: Instance, rows: int, columns: int) -> tuple[NDArray[Any], NDArray[Any] | None, Box]:
     """The object with its surroundings, shrunk along each side that the crop would shrink anyway."""
     x0, y0, x1, y1 = instance.box
     pad_x, pad_y = (x1 - x0) * SURROUNDINGS, (y1 - y0) * SURROUNDINGS
     left, top = max(math.floor(x0 - pad_x), 0), max(math.floor(y0 - pad_y), 0)
     patch: NDArray[Any] = rgb[top : math.ceil(y1 + pad_y), left : math.ceil(x1 + pad_x)]
     height, width = patch.shape[:2]
-    size = (math.ceil(width * min(crop_size / (x1 - x0), 1)), math.ceil(height * min(crop_size / (y1 - y0), 1)))
+    size = (math.ceil(width * min(columns / (x1 - x0), 1)), math.ceil(height * min(rows / (y1 - y0), 1)))
     scale_x, scale_y = size[0] / width, size[1] / height
     box = ((x0 - left) * scale_x, (y0 - top) * scale_y, (x1 - left) * scale_x, (y1 - top) * scale_y)
     mask = None

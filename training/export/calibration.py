@@ -1,7 +1,7 @@
 """Temperatures that make confidences mean what they say, and the thresholds that make published values right."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from attr_perception.model.heads import Calibration, Head
 from attr_perception.networks.building import Network, infer_batch
-from attr_perception.taxonomy import AttributeSpec, Category, Taxonomy
+from attr_perception.taxonomy import AttributeSpec, Category
 from attr_perception.training.check import trained_values
 from attr_perception.training.data.batches import Samples, collate
 from attr_perception.training.data.lighting import relight
@@ -30,6 +30,8 @@ _CRITICAL_PRECISION = 0.99
 _BATCH = 32
 _RISK = 0.05
 """Of certifying a precision that the model does not have."""
+_FALSE_ALARM = 0.2
+"""Of holding that a dataset falls short of a precision that it has."""
 
 logger = logging.getLogger(__name__)
 
@@ -51,12 +53,11 @@ class Guesses(NamedTuple):
     is_right: NDArray[np.bool_]
     identity: NDArray[np.str_]
 
-    def objects_right(self, threshold: float) -> tuple[float, int]:
-        """How many distinct objects are published rightly, and at all. Each counts by its share of right ones."""
-        published = self.confidence >= threshold
-        _, objects = np.unique(self.identity[published], return_inverse=True)
-        predictions = np.bincount(objects)
-        return float((np.bincount(objects, self.is_right[published]) / predictions).sum()), len(predictions)
+    def objects_published(self, threshold: float) -> tuple[float, float]:
+        """How many distinct objects are published rightly, and wrongly. An object's predictions share its one vote."""
+        _, objects, predictions = np.unique(self.identity, return_inverse=True, return_counts=True)
+        votes = (self.confidence >= threshold) / predictions[objects]
+        return float(votes @ self.is_right), float(votes @ ~self.is_right)
 
 
 @dataclass(frozen=True)
@@ -73,12 +74,15 @@ class Predictions:
         allowed, soft = np.moveaxis(self.target[:, :, spec.outputs], 1, 0)
         right = np.where(allowed.any(1, keepdims=True), allowed > 0, soft > _SURE_TEACHER)
         rows = (self.category == category.index) & right.any(1)
+        if spec.number:
+            # Without a distribution, the label is only what another attribute implies.
+            rows &= soft.any(1)
         return Labelled(self.logits[rows], right[rows], self.identity[rows])
 
 
 @torch.no_grad()
 def infer_samples(network: Network, samples: Samples, degraded_too: bool) -> Predictions:
-    """`degraded_too` adds each object once more, as another camera and segmenter might give it."""
+    """`degraded_too` adds each object twice more: mirrored, and as another camera and segmenter might give it."""
     rng, device = np.random.default_rng(0), next(network.parameters()).device
     torch.manual_seed(0)
     parts = []
@@ -87,7 +91,8 @@ def infer_samples(network: Network, samples: Samples, degraded_too: bool) -> Pre
         batches = [collate([samples.plain(row) for row in rows])]
         if degraded_too:
             degraded = collate([samples.augmented(row, Augmentation(), rng) for row in rows])
-            batches.append(degraded | {"crops": relight(degraded["crops"])})
+            batches.append(degraded | {"crops": relight(degraded["crops"], Augmentation())})
+            batches.append(collate([samples.mirrored(row) for row in rows]))
         identity = np.array([samples.entries[row][1].identity for row in rows])
         for batch in batches:
             logits = infer_batch(network, {name: tensor.to(device) for name, tensor in batch.items()})
@@ -96,7 +101,7 @@ def infer_samples(network: Network, samples: Samples, degraded_too: bool) -> Pre
 
 
 def calibrate(
-    taxonomy: Taxonomy,
+    categories: Iterable[Category],
     counts: NDArray[np.float64],
     predictions: Sequence[Predictions],
     balance: float = 0,
@@ -108,7 +113,7 @@ def calibrate(
     `balance` is the recipe's. `silence_is_no` is for a network that learns a flag's `no` from the absence of `yes`.
     """
     result: dict[str, dict[str, Calibration]] = {}
-    for category in taxonomy.categories.values():
+    for category in categories:
         for spec in category.attributes.values():
             place, trained = f"{category.name}.{spec.name}", trained_values(counts, category, spec, silence_is_no)
             inherited = inheritance.calibration_of(category, spec, trained) if inheritance else None
@@ -168,7 +173,7 @@ def _choose(
     """Offsets, temperature and threshold. Offsets are kept only if more values can be published with them."""
     choices: list[dict[str, float]] = [{}]
     # Where being right matters most, no value is favoured for being rare.
-    if balance and spec.precision < _CRITICAL_PRECISION:
+    if balance and spec.precision < _CRITICAL_PRECISION and not (spec.number or spec.gate):
         choices.append(_fit_offsets(spec, trained, sets, balance))
     fits = []
     for offsets in choices:
@@ -193,7 +198,11 @@ def _fit_offsets(spec: AttributeSpec, trained: list[str], sets: list[Labelled], 
         return float(np.average(surprise, weights=weights) + _OFFSET_PENALTY * offsets @ offsets)
 
     fitted = minimize(cost, np.zeros(1 + len(trained))).x
-    return dict(zip(trained, (fitted[1:] / np.exp(fitted[0])).round(3).tolist(), strict=True))
+    offsets = dict(zip(trained, (fitted[1:] / np.exp(fitted[0])).tolist(), strict=True))
+    # That one side is commoner than the other is a habit of the dataset.
+    return {
+        value: round((own + offsets.get(spec.mirror.get(value, value), own)) / 2, 3) for value, own in offsets.items()
+    }
 
 
 def _label_weights(right: NDArray[np.bool_], balance: float) -> NDArray[np.float64]:
@@ -216,22 +225,20 @@ def _fit_temperature(
 def least_threshold(datasets: Sequence[Guesses], precision: float, certified: bool) -> float:
     """The least threshold at which published values reach `precision`; 1 if none does.
 
-    It must be observed on all datasets together and on each of some size, so that an easy one does not carry a hard
-    one. If `certified`, it must also hold at the lower end of a one-sided Clopper-Pearson interval.
+    It must be observed on all datasets together; if `certified`, even at the lower end of a one-sided Clopper-Pearson
+    interval. So that an easy dataset does not carry a hard one, none may fall short by more than chance explains.
     """
     if not datasets:
         return LEAST_THRESHOLD
     together = Guesses(*map(np.concatenate, zip(*datasets, strict=True)))
-    large = [each for each in datasets if len(each.confidence) >= _LEAST_EXAMPLES_SCORED]
+
+    def falls_short(right: float, wrong: float) -> bool:
+        return bool(wrong and betaincinv(right + 1, wrong, 1 - _FALSE_ALARM) < precision)
+
     for threshold in np.arange(LEAST_THRESHOLD, 0.999, 0.005).round(3):
-        right, count = together.objects_right(threshold)
-        if certified:
-            holds = right > 0 and betaincinv(right, count - right + 1, _RISK) >= precision
-        else:
-            holds = right >= precision * count
-        if holds and all(
-            total and good >= precision * total for good, total in (each.objects_right(threshold) for each in large)
-        ):
+        right, wrong = together.objects_published(threshold)
+        reached = right and (betaincinv(right, wrong + 1, _RISK) if certified else right / (right + wrong))
+        if reached >= precision and not any(falls_short(*each.objects_published(threshold)) for each in datasets):
             return float(threshold)
     return 1.0
 
@@ -239,6 +246,6 @@ def least_threshold(datasets: Sequence[Guesses], precision: float, certified: bo
 def _guesses(head: Head, sets: list[Labelled]) -> list[Guesses]:
     guesses = []
     for logits, right, identity in sets:
-        probabilities = head.probabilities(logits)
-        guesses.append(Guesses(probabilities.max(1), right[np.arange(len(right)), probabilities.argmax(1)], identity))
+        choices, confidences = head.best(head.probabilities(logits))
+        guesses.append(Guesses(confidences, right[np.arange(len(right)), choices], identity))
     return guesses

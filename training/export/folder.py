@@ -1,12 +1,24 @@
 """Writes model folders."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 from safetensors.torch import load_file
 
 from attr_perception.backends.parity import store_probes
+from attr_perception.errors import InputError
 from attr_perception.files import atomic_output
-from attr_perception.model.folder import WEIGHTS, Calibrations, Model, files_of_model, write_manifest
+from attr_perception.model.folder import (
+    WEIGHTS,
+    Calibrations,
+    Model,
+    PartEntry,
+    files_of_model,
+    part_file,
+    write_manifest,
+)
 from attr_perception.model.heads import Calibration
 from attr_perception.networks.building import Network, describe
 from attr_perception.taxonomy import Taxonomy
@@ -16,32 +28,48 @@ from attr_perception.training.inheritance import Inheritance
 from attr_perception.training.runs import Run, save_weights, write_taxonomy
 
 
-def export_run(source: Run, folder: Path, overwrite: bool) -> Calibrations:
-    recipe, taxonomy = source.recipe, source.taxonomy
-    network, counts = source.load_result()
-    sets = [source.samples([dataset], network, {dataset: dataset.read()}) for dataset in recipe.val]
-    predictions = [infer_samples(network, samples, recipe.augment.enabled) for samples in sets]
-    licence, inheritance = recipe.licence, None
-    if recipe.start_from:
-        inheritance = Inheritance(Model.load(recipe.start_from), taxonomy, counts, recipe.freeze)
+class Trained(NamedTuple):
+    """A part of a model that is about to be written."""
+
+    network: Network
+    categories: tuple[str, ...] = ()
+    """By default, all."""
+
+
+def export_runs(runs: Mapping[str, Run], folder: Path, overwrite: bool) -> Calibrations:
+    """`runs` is by part."""
+    first = next(iter(runs.values()))
+    taxonomy, licence = first.taxonomy, first.recipe.licence
+    if any(run.taxonomy.document != taxonomy.document for run in runs.values()):
+        raise InputError(f"the parts in {first.folder.parent} were trained with different taxonomies")
+    results = {name: run.load_result() for name, run in runs.items()}
+    counts = np.sum([counts for _, counts in results.values()], 0)
+    if inheritance := Inheritance.of(first.recipe, taxonomy, counts):
         licence = f"{licence}; derived from a model under: {inheritance.parent.licence}"
         for note in inheritance.notes:
             print(note)
-    silence_is_no = describe(network).get("positives_only", False)
-    calibration = calibrate(taxonomy, counts, predictions, recipe.balance, silence_is_no, inheritance)
-    write_model(network, taxonomy, folder, calibration, licence, overwrite)
+    parts = {name: Trained(results[name][0], run.recipe.categories) for name, run in runs.items()}
+    calibration: dict[str, dict[str, Calibration]] = {}
+    for run, (network, names) in zip(runs.values(), parts.values(), strict=True):
+        recipe = run.recipe
+        sets = [run.samples([dataset], network, {dataset: dataset.read()}) for dataset in recipe.val]
+        predictions = [infer_samples(network, samples, recipe.augment.enabled) for samples in sets if len(samples)]
+        categories = [taxonomy.categories[name] for name in names or taxonomy.categories]
+        silence_is_no = describe(network).get("positives_only", False)
+        calibration |= calibrate(categories, counts, predictions, recipe.balance, silence_is_no, inheritance)
+    write_model(parts, taxonomy, folder, calibration, licence, overwrite)
     return calibration
 
 
 def write_model(
-    network: Network,
+    parts: Mapping[str, Trained],
     taxonomy: Taxonomy,
     folder: Path,
     calibration: Calibrations | None = None,
     licence: str = "unspecified",
     overwrite: bool = False,
 ) -> None:
-    """Without `calibration`, every value counts as trained. The network's weights are rounded to those stored."""
+    """Without `calibration`, every value counts as trained. The networks' weights are rounded to those stored."""
     if calibration is None:
         calibration = {
             category.name: {
@@ -53,8 +81,14 @@ def write_model(
     with atomic_output(folder, overwrite, files_of_model) as draft:
         draft.mkdir()
         write_taxonomy(taxonomy, draft)
-        save_weights(network, draft / WEIGHTS)
-        network.load_state_dict(load_file(draft / WEIGHTS))
-        write_graphs(network.eval(), draft)
-        write_manifest(draft, describe(network), network.preprocessing, calibration, licence)
-        store_probes(Model.load(draft))
+        entries = []
+        for name, (network, categories) in parts.items():
+            save_weights(network, draft / part_file(name, WEIGHTS))
+            network.load_state_dict(load_file(draft / part_file(name, WEIGHTS)))
+            write_graphs(network.eval(), draft, name)
+            entries.append(
+                PartEntry(name, categories or tuple(taxonomy.categories), describe(network), network.preprocessing)
+            )
+        write_manifest(draft, entries, calibration, licence)
+        for part in Model.load(draft).parts:
+            store_probes(part)

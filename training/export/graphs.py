@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from attr_perception.model.crops import object_inputs, scene_inputs
-from attr_perception.model.folder import OBJECTS_GRAPH, SCENE_GRAPH
+from attr_perception.model.folder import OBJECTS_GRAPH, SCENE_GRAPH, part_file
 from attr_perception.networks.building import Network
 from attr_perception.objects import Instance
 
@@ -29,13 +29,20 @@ class _Graph(nn.Module):
 
 
 @torch.no_grad()
-def write_graphs(network: Network, folder: Path) -> None:
+def write_graphs(network: Network, folder: Path, part: str) -> None:
     frame, instances = np.zeros((32, 32, 3), np.uint8), [Instance("", (4, 4, 20, 20))] * 3
     of_frame = _tensors(scene_inputs(frame, [], network.preprocessing))
     of_objects = _tensors(object_inputs(frame, instances, [0] * 3, network.preprocessing))
     features = network.scene(**of_frame)
-    export_graph(network, network.scene, of_frame, [], list(features), folder / SCENE_GRAPH)
-    export_graph(network, network.objects, of_objects | features, list(of_objects), ["logits"], folder / OBJECTS_GRAPH)
+    export_graph(network, network.scene, of_frame, [], list(features), folder / part_file(part, SCENE_GRAPH))
+    export_graph(
+        network,
+        network.objects,
+        of_objects | features,
+        list(of_objects),
+        ["logits"],
+        folder / part_file(part, OBJECTS_GRAPH),
+    )
 
 
 def export_graph(
@@ -63,6 +70,9 @@ def export_graph(
     graph.metadata_props.clear()
     for node in graph.all_nodes():
         node.metadata_props.clear()
+        for value in (*node.inputs, *node.outputs):
+            if value is not None:
+                value.metadata_props.clear()
     program.save(path, external_data=False)
 
 

@@ -22,7 +22,7 @@ from attr_perception.errors import InputError
 from attr_perception.evaluation.metrics import score
 from attr_perception.evaluation.stills import StillScores, evaluate_records
 from attr_perception.model.crops import Inputs, object_inputs, scene_inputs
-from attr_perception.model.folder import INT8_GRAPH, OBJECTS_GRAPH, SCENE_GRAPH, Model, files_of_model, list_file
+from attr_perception.model.folder import INT8_GRAPH, OBJECTS_GRAPH, SCENE_GRAPH, Model, Part, files_of_model, list_file
 from attr_perception.pipeline import Pipeline
 from attr_perception.tables import table
 
@@ -43,7 +43,10 @@ def quantise(model: Model, train: Sequence[Path], val: Sequence[Path], folder: P
     ]
     write_quantised(model, samples, folder)
     pipelines = [Pipeline(model=folder, backend=name) for name in (FP32_NAME, INT8_NAME)]
-    times = [[_milliseconds(model, pipeline.backend, count) for count in BATCHES] for pipeline in pipelines]
+    times = [
+        [sum(_milliseconds(*each, count) for each in pipeline.loaded_model.backends.items()) for count in BATCHES]
+        for pipeline in pipelines
+    ]
     before, after = (_scores(pipeline, validation) for pipeline in pipelines)
     rows = [[f"CPU ms, batch of {count}", *pair] for count, *pair in zip(BATCHES, *times, strict=True)]
     rows += [[name, *(scores[name]["balanced_accuracy"] for scores in (before, after))] for name in before]
@@ -54,27 +57,34 @@ def quantise(model: Model, train: Sequence[Path], val: Sequence[Path], folder: P
 
 
 def write_quantised(model: Model, samples: Sequence[Record], folder: Path) -> None:
-    # Imported after attr_perception.backends, which turns the runtime's telemetry off.
-    from onnxruntime import quantization
-
-    if not any(model.taxonomy.category_of(record.label) for record in samples):
-        raise InputError("no object of the --train files has a category in the model")
     folder.mkdir()
     for name in files_of_model(model.folder):
         shutil.copyfile(model.folder / name, folder / Path(name).name)
-    graph = onnx.load_model_from_string(model.read(OBJECTS_GRAPH)).graph
+    for part in Model.load(folder).parts:
+        categories = [part.taxonomy.categories[name] for name in part.heads]
+        own = [record for record in samples if part.taxonomy.category_of(record.label) in categories]
+        if not own:
+            raise InputError(f"no object of the --train files has the category {' or '.join(part.heads)}")
+        _quantise_part(part, own)
+
+
+def _quantise_part(part: Part, samples: Sequence[Record]) -> None:
+    # Imported after attr_perception.backends, which turns the runtime's telemetry off.
+    from onnxruntime import quantization
+
+    graph = onnx.load_model_from_string(part.read(OBJECTS_GRAPH)).graph
     # Convolutions that read pixels stay FP32, which is both faster and more exact.
     stems = {weight.name for weight in graph.initializer if len(weight.dims) == 4 and weight.dims[1] in (3, 4)}
     quantization.quantize_static(
-        folder / OBJECTS_GRAPH,
-        folder / INT8_GRAPH,
-        SimpleNamespace(get_next=partial(next, _graph_inputs(model, samples), None)),
+        part.path(OBJECTS_GRAPH),
+        part.path(INT8_GRAPH),
+        SimpleNamespace(get_next=partial(next, _graph_inputs(part, samples), None)),
         op_types_to_quantize=["Conv", "Relu", "Add"],
         nodes_to_exclude=[node.name for node in graph.node if stems.intersection(node.input)] + _tail(graph),
         per_channel=True,
         activation_type=quantization.QuantType.QUInt8,
     )
-    list_file(folder, INT8_GRAPH)
+    list_file(part.path(INT8_GRAPH))
 
 
 def accuracy_faults(model: Model, before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
@@ -113,13 +123,13 @@ def _tail(graph: onnx.GraphProto) -> list[str]:
     return tail
 
 
-def _graph_inputs(model: Model, samples: Sequence[Record]) -> Iterator[Inputs]:
-    scene, objects = (Session(model.read(graph), model.folder / graph) for graph in (SCENE_GRAPH, OBJECTS_GRAPH))
-    for rgb, usable in pictures_of(record for record in samples if model.taxonomy.category_of(record.label)):
+def _graph_inputs(part: Part, samples: Sequence[Record]) -> Iterator[Inputs]:
+    scene, objects = (Session(part.read(graph), part.path(graph)) for graph in (SCENE_GRAPH, OBJECTS_GRAPH))
+    for rgb, usable in pictures_of(samples):
         for instance in usable.values():
-            category = model.taxonomy.category_of(instance.label)
-            inputs = object_inputs(rgb, [instance], [category.index if category else 0], model.preprocessing)
-            inputs |= scene.run(scene_inputs(rgb, [instance.box], model.preprocessing))
+            category = part.taxonomy.category_of(instance.label)
+            inputs = object_inputs(rgb, [instance], [category.index if category else 0], part.preprocessing)
+            inputs |= scene.run(scene_inputs(rgb, [instance.box], part.preprocessing))
             yield {name: inputs[name] for name in objects.inputs}
 
 
@@ -128,8 +138,8 @@ def _scores(pipeline: Pipeline, datasets: Mapping[str, Sequence[Record]]) -> dic
     return dict(score(together.as_given, pipeline.model.taxonomy)["attributes"])
 
 
-def _milliseconds(model: Model, backend: Backend, count: int) -> float:
-    scene, objects = probe_inputs(model, count)
+def _milliseconds(part: Part, backend: Backend, count: int) -> float:
+    scene, objects = probe_inputs(part, count)
     runs = timeit.repeat(
         partial(backend.infer, objects, backend.encode_scene(scene)), timer=time.process_time, number=1, repeat=30
     )

@@ -59,7 +59,11 @@ class Degraded:
 def write_dataset(path: Path, draw: Callable[[int, Dice], Sample], count: int, seed: int, workers: int) -> None:
     (path.parent / "images").mkdir(parents=True)
     with ProcessPoolExecutor(workers, initializer=_start, initargs=(_Job(draw, seed, path.parent),)) as pool:
-        images, annotations = zip(*pool.map(_make, range(count), chunksize=100), strict=True)
+        try:
+            images, annotations = zip(*pool.map(_make, range(count), chunksize=100), strict=True)
+        finally:
+            # Interrupted while it hands out the work, the pool would finish all of it before it lets go.
+            pool.shutdown(cancel_futures=True)
     path.write_text(json.dumps({"images": images, "annotations": annotations, "categories": category_entries(LABELS)}))
     _review(images, annotations, path.parent)
 

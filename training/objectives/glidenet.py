@@ -50,7 +50,7 @@ class GlideNetObjective(nn.Module):
         """Equations 11 to 14."""
         network, category = self.network, batch["category"].long()
         levels = network.extract(batch["crops"], batch["masks"])
-        mask_logits = resize(self.mask_decoder(_stack(levels["local"])).float(), batch["masks"].shape[-1])
+        mask_logits = resize(self.mask_decoder(_stack(levels["local"])).float(), batch["masks"].shape[-2:])
         terms = {
             "mask": functional.binary_cross_entropy_with_logits(mask_logits[:, 0], batch["masks"].float()),
             "category": functional.cross_entropy(network.category_logits(levels["local"]), category),
@@ -101,7 +101,7 @@ def detection_losses(grid: Tensor, boxes: Tensor, categories: Tensor) -> dict[st
 
 def _stack(levels: list[Tensor]) -> Tensor:
     """Equations 1 to 3."""
-    return torch.cat([levels[0], *(resize(level, levels[0].shape[-1]) for level in levels[1:])], 1)
+    return torch.cat([levels[0], *(resize(level, levels[0].shape[-2:]) for level in levels[1:])], 1)
 
 
 def _mask_decoder(level_width: int, width: int) -> nn.Sequential:

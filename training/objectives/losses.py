@@ -29,7 +29,8 @@ class AttributeLoss(nn.Module):
             for number, spec in enumerate(category.attributes.values()):
                 group_of[category.index, spec.outputs] = number
                 seen = counts[category.index, spec.outputs]
-                offset[category.index, spec.outputs] = np.log((seen / max(seen.sum(), 1e-9)).clip(_LEAST_PRIOR))
+                if not (spec.number or spec.gate):
+                    offset[category.index, spec.outputs] = np.log((seen / max(seen.sum(), 1e-9)).clip(_LEAST_PRIOR))
         self.register_buffer("group_of", group_of, persistent=False)
         # Logit adjustment (Menon et al., 2021): the prior explains the imbalance, so the network need not.
         self.register_buffer("prior_offset", balance * torch.from_numpy(offset), persistent=False)

@@ -8,7 +8,7 @@ from typing import Any
 from attr_perception.backends.gpu import MAX_BATCH
 from attr_perception.backends.tensorrt.half_precision import prepare_graph
 from attr_perception.errors import InputError
-from attr_perception.model.folder import OBJECTS_GRAPH, SCENE_GRAPH, Model
+from attr_perception.model.folder import OBJECTS_GRAPH, SCENE_GRAPH, Part
 
 FP16, FP16_WEAKLY_TYPED, FP32 = "fp16", "fp16, weakly typed", "fp32"
 OLDEST_TENSORRT = (10, 3)
@@ -41,15 +41,15 @@ def load_tensorrt() -> TensorRt:
     raise InputError("neither tensorrt nor tensorrt_rtx is installed; see docs/tensorrt.md")
 
 
-def build_engines(library: TensorRt, model: Model, precision: str, portable: bool = False) -> dict[str, bytes]:
+def build_engines(library: TensorRt, part: Part, precision: str, portable: bool = False) -> dict[str, bytes]:
     """By graph. A `portable` engine is for any RTX GPU, and tensorrt_rtx needs no GPU to build it."""
     engines = {}
     for graph in (SCENE_GRAPH, OBJECTS_GRAPH):
-        content = model.read(graph)
+        content = part.read(graph)
         try:
             engines[graph] = _build(library, prepare_graph(content, half=precision == FP16), precision, portable)
         except (RuntimeError, ValueError) as error:
-            raise InputError(f"{library.version} cannot compile {model.folder / graph}: {error}") from error
+            raise InputError(f"{library.version} cannot compile {part.path(graph)}: {error}") from error
     return engines
 
 

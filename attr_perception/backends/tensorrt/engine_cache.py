@@ -1,4 +1,4 @@
-"""Engines on disk: one folder for each model, TensorRT version and GPU."""
+"""Engines on disk: one folder for each part of a model, TensorRT version and GPU."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 from attr_perception.backends.gpu import MAX_BATCH
 from attr_perception.errors import InputError, reason
 from attr_perception.files import atomic_output, checksum, read_json, write_json
-from attr_perception.model.folder import MANIFEST, OBJECTS_GRAPH, SCENE_GRAPH, Model
+from attr_perception.model.folder import MANIFEST, OBJECTS_GRAPH, SCENE_GRAPH, Part
 
 BUILD_VERSION = 1
 """Raise it when the same graphs would be built into different engines."""
@@ -20,7 +20,7 @@ ENGINE_FILES = {SCENE_GRAPH: "scene.engine", OBJECTS_GRAPH: "objects.engine"}
 
 @dataclass(frozen=True)
 class Engines:
-    """A model's serialised engines."""
+    """A part's serialised engines."""
 
     precision: str
     serialized: dict[str, bytes]
@@ -28,13 +28,13 @@ class Engines:
 
 
 class EngineCache:
-    """The folder for one model, TensorRT version and GPU."""
+    """The folder for one part of a model, TensorRT version and GPU."""
 
-    def __init__(self, root: Path | None, model: Model, version: str, gpu: str) -> None:
+    def __init__(self, root: Path | None, part: Part, version: str, gpu: str) -> None:
         default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "attr_perception", "engines")
         root = (root or default).expanduser().absolute()
         self._fingerprint = {
-            "graphs": [model.sha256[graph] for graph in ENGINE_FILES],
+            "graphs": [part.checksum(graph) for graph in ENGINE_FILES],
             "tensorrt": version,
             "gpu": gpu,
             "max_batch": MAX_BATCH,
@@ -44,7 +44,7 @@ class EngineCache:
         self.folder = Path(os.path.normpath(root)) / re.sub(r"[^\w.]+", "-", f"{digest} {version} {gpu}")
         # Both as written and with links followed.
         places = {parent.resolve() for path in (self.folder, self.folder.resolve()) for parent in path.parents}
-        if model.folder.resolve() in places:
+        if part.folder.resolve() in places:
             raise InputError(
                 f"{root} lies inside the model's folder. An engine can hold code, so none is loaded from beside a "
                 f"{MANIFEST}; choose another folder"

@@ -10,22 +10,22 @@ from attr_perception.backends.tensorrt.engine_builder import FP16, TensorRt, bui
 from attr_perception.backends.tensorrt.engine_cache import ANY_RTX_GPU, EngineCache, Engines
 from attr_perception.backends.tensorrt.engine_runtime import TensorRtBackend
 from attr_perception.errors import InputError
-from attr_perception.model.folder import Model
+from attr_perception.model.folder import Part
 
 logger = logging.getLogger(__name__)
 
 
-def open_tensorrt(model: Model, engine_dir: Path | None, on_status: Callable[[str], None]) -> TensorRtBackend:
+def open_tensorrt(part: Part, engine_dir: Path | None, on_status: Callable[[str], None]) -> TensorRtBackend:
     library = load_tensorrt()
-    own, portable = (EngineCache(engine_dir, model, library.version, gpu) for gpu in (gpu_name(), ANY_RTX_GPU))
+    own, portable = (EngineCache(engine_dir, part, library.version, gpu) for gpu in (gpu_name(), ANY_RTX_GPU))
     for cache in (own, portable):
         try:
             if engines := cache.read():
                 on_status(f"loading TensorRT engines from {cache.folder}")
-                return _checked_backend(library, model, engines)
+                return _checked_backend(library, part, engines)
         except (InputError, RuntimeError) as error:
             logger.warning("the engines in %s cannot be used: %s", cache.folder, error)
-    engines, backend = build_checked(library, model, on_status)
+    engines, backend = build_checked(library, part, on_status)
     try:
         own.write(engines, overwrite=True)
     except OSError as error:
@@ -33,7 +33,7 @@ def open_tensorrt(model: Model, engine_dir: Path | None, on_status: Callable[[st
     return backend
 
 
-def build_checked(library: TensorRt, model: Model, on_status: Callable[[str], None]) -> tuple[Engines, TensorRtBackend]:
+def build_checked(library: TensorRt, part: Part, on_status: Callable[[str], None]) -> tuple[Engines, TensorRtBackend]:
     """In the fastest precision that builds and agrees with ONNX Runtime."""
     failures = []
     for precision in library.precisions:
@@ -41,17 +41,17 @@ def build_checked(library: TensorRt, model: Model, on_status: Callable[[str], No
             f"building TensorRT engines ({precision}), which can take minutes; `attr-perception compile` does it ahead"
         )
         try:
-            engines = Engines(precision, build_engines(library, model, precision))
-            return engines, _checked_backend(library, model, engines)
+            engines = Engines(precision, build_engines(library, part, precision))
+            return engines, _checked_backend(library, part, engines)
         except (InputError, RuntimeError) as error:
             failures.append(f"{precision}: {error}")
             logger.warning("TensorRT, %s", failures[-1])
     raise InputError("; ".join(failures))
 
 
-def _checked_backend(library: TensorRt, model: Model, engines: Engines) -> TensorRtBackend:
+def _checked_backend(library: TensorRt, part: Part, engines: Engines) -> TensorRtBackend:
     backend = TensorRtBackend(library, engines)
-    check_parity(model, backend)
+    check_parity(part, backend)
     if engines.precision != FP16:
         logger.warning("TensorRT runs this model in %s", engines.precision)
     return backend

@@ -1,4 +1,4 @@
-"""SigLIP 2 as a zero-shot teacher, with its image embeddings kept on disk."""
+"""A frozen image encoder, SigLIP 2 or DINOv2, with its embeddings kept on disk."""
 
 import hashlib
 import sqlite3
@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 from transformers import AutoModel, AutoTokenizer, logging
 
 from attr_perception.errors import InputError
+from attr_perception.networks.layers import Normalise
 from attr_perception.objects import Image, Instance
-from attr_perception.taxonomy import AttributeSpec
 
 GREY = 128
 OBJECT_SHARE = 200 / 224
+_DINO_SIZE = 112
 
 Vector = NDArray[Any]
 
@@ -38,10 +39,10 @@ def cut_out(rgb: Image, instance: Instance, size: int) -> Image:
     return square
 
 
-class Teacher:
-    """A SigLIP model that shares probability among an attribute's prompts."""
+class Encoder:
+    """Pictures, and with SigLIP also texts, as unit vectors."""
 
-    def __init__(self, name: str, cache: Path) -> None:
+    def __init__(self, name: str, cache: Path, needs_text: bool) -> None:
         self._name, self._cache = name, cache
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
         # bfloat16 is three times as fast on a processor that has it, and far slower on one that does not.
@@ -50,13 +51,16 @@ class Teacher:
         logging.set_verbosity_error()
         try:
             self._model = AutoModel.from_pretrained(name, dtype=self._dtype, use_safetensors=True)
-            self._tokenizer = AutoTokenizer.from_pretrained(name)
+            self._is_siglip = self._model.config.model_type == "siglip"
+            self._tokenizer: Any = AutoTokenizer.from_pretrained(name) if self._is_siglip else None
         except (OSError, ValueError) as error:
             raise InputError(f"teacher {name} cannot be loaded: {error}") from error
-        if self._model.config.model_type != "siglip":
-            raise InputError(f"teacher {name} is not a SigLIP or fixed-resolution SigLIP 2 model")
+        if not self._is_siglip and (needs_text or self._model.config.model_type != "dinov2"):
+            raise InputError(
+                f"teacher {name} is not a SigLIP or fixed-resolution SigLIP 2 model, nor DINOv2 with examples"
+            )
         self._model.to(self._device).eval().requires_grad_(False)
-        self.size: int = self._model.config.vision_config.image_size
+        self.size: int = self._model.config.vision_config.image_size if self._is_siglip else _DINO_SIZE
         self._prompts: dict[str, Vector] = {}
 
     def embed(self, pictures: Sequence[Image]) -> list[Vector]:
@@ -69,21 +73,21 @@ class Teacher:
                     row for key in keys for row in cache.execute("select * from embeddings where key=?", [key])
                 )
                 if missing := {key: picture for key, picture in zip(keys, pictures, strict=True) if key not in known}:
-                    pixels = torch.from_numpy(np.stack(list(missing.values()))).permute(0, 3, 1, 2) / 127.5 - 1
-                    vectors = _unit(self._model.vision_model(pixel_values=pixels.to(self._device, self._dtype)))
+                    vectors = self._encode(torch.from_numpy(np.stack(list(missing.values()))))
                     known |= {key: vector.tobytes() for key, vector in zip(missing, vectors, strict=True)}
                     cache.executemany("insert or ignore into embeddings values (?, ?)", known.items())
         except sqlite3.Error as error:
             raise InputError(f"{self._cache}: the cache cannot be used: {error}") from error
         return [np.frombuffer(known[key], np.float32) for key in keys]
 
-    def probabilities(
-        self, embedding: Vector, attribute: AttributeSpec, values: Sequence[str], temperature: float
-    ) -> dict[str, float]:
-        """Shared among `values`. Each scores as its best prompt, so more prompts do not by themselves win."""
-        scores = np.array([max(embedding @ self._text(text) for text in attribute.prompts[value]) for value in values])
-        odds = np.exp((scores - scores.max()) * float(self._model.logit_scale.exp()) / temperature)
-        return {value: round(float(share), 4) for value, share in zip(values, odds / odds.sum(), strict=True)}
+    def likeness(self, embedding: Vector, text: str) -> float:
+        """A logit, on SigLIP's own scale."""
+        return float(embedding @ self._text(text)) * float(self._model.logit_scale.exp())
+
+    def _encode(self, pictures: torch.Tensor) -> Vector:
+        pixels = pictures.permute(0, 3, 1, 2) / 127.5 - 1 if self._is_siglip else Normalise()(pictures)
+        network = self._model.vision_model if self._is_siglip else self._model
+        return _unit(network(pixel_values=pixels.to(self._device, self._dtype)))
 
     def _text(self, text: str) -> Vector:
         if text not in self._prompts:
