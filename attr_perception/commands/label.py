@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--temperature", type=flags.positive, default=0.5, help="lower makes labels sharper (default: %(default)s)")
     add("--min-pixels", type=int, default=400, help="skip objects with fewer visible pixels (default: %(default)s)")
     add("--min-visible", type=float, default=0.25, help="skip masks that fill less of their box (default: %(default)s)")
-    add("--min-probability", type=float, default=0, help="drop labels that the teacher is less sure of")
+    add("--min-probability", type=float, help="drop labels that the teacher is less sure of")
     add("--limit", type=int, metavar="N", help="ask about the first N objects only")
     add("--only-labelled", action="store_true", help="leave out the objects that have no model label")
     add("--cache", type=Path, help="a file of embeddings to share between runs (default: beside --out)")
@@ -53,8 +53,8 @@ def run(arguments: argparse.Namespace) -> None:
     if out.suffix.lower() != ".json":
         raise InputError(f"{out}: --out must be a .json file")
     require_free(out, arguments.overwrite, [source, arguments.taxonomy, *(arguments.examples or ())], is_folder=False)
-    if arguments.limit is not None and arguments.limit < 1:
-        raise InputError("--limit must be at least 1")
+    if (arguments.limit is not None and arguments.limit < 1) or not 0 <= (arguments.min_probability or 0) <= 1:
+        raise InputError("--limit must be at least 1, and --min-probability from 0 to 1")
     taxonomy = Taxonomy.load(arguments.taxonomy)
     labeller = Labeller(taxonomy, out)
     asked, open_teacher = _teacher(arguments, taxonomy, arguments.cache or labeller.work / "embeddings.sqlite")
@@ -70,7 +70,7 @@ def run(arguments: argparse.Namespace) -> None:
         document = coco_of_frames(frames, 1 if arguments.every is None else arguments.every, images)
     records = coco_records(document, source, images)
     if arguments.answers:
-        flags.refuse_unused(arguments, ["attributes", "limit", "cache"], "with --answers")
+        flags.refuse_unused(arguments, ["attributes", "limit", "min_probability", "cache"], "with --answers")
         for table in arguments.answers:
             labeller.take(read_answers(table, records, taxonomy))
     else:

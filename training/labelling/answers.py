@@ -19,7 +19,10 @@ def read_answers(path: Path, records: Sequence[Record], taxonomy: Taxonomy) -> A
     """Rows name their object by `image` and `id`. Columns that are no attribute of its category are passed over."""
     by_key = {(record.image.name, str(record.id)): record for record in records}
     with blame(str(path)), path.open(encoding="utf-8-sig", newline="") as stream:
-        header, *lines = [[cell.strip() for cell in line] for line in csv.reader(stream)] or [[]]
+        try:
+            header, *lines = [[cell.strip() for cell in line] for line in csv.reader(stream, strict=True)] or [[]]
+        except csv.Error as error:
+            raise InputError("a quotation mark is not closed, or a cell is too long") from error
     if not {"image", "id"} <= set(map(fold, header)):
         raise InputError(f"{path}: needs the columns image and id, separated by commas")
     answers: Answers = {}
