@@ -78,11 +78,9 @@ class Extractor(nn.Module):
     ) -> None:
         super().__init__()
         self.config = config
-        backbone = create_backbone(config.backbone, config.levels, pretrained, sees_mask)
-        self.level_shapes = [
-            tuple(-(-round(side * config.scale) // step) for side in shape)
-            for step in backbone.feature_info.reduction()
-        ]
+        shape = tuple(round(side * config.scale) for side in shape)
+        backbone = create_backbone(config.backbone, config.levels, pretrained, sees_mask, shape)
+        self.level_shapes = [tuple(-(-side // step) for side in shape) for step in backbone.feature_info.reduction()]
         self.projections = nn.ModuleList(
             conv_block(channels, config.width, nn.ReLU(), kernel=1) for channels in backbone.feature_info.channels()
         )
@@ -125,7 +123,7 @@ class GlideNet(nn.Module):
         self.extractors = nn.ModuleDict(extractors)
 
         full = config.gates == "full"
-        gate_shape = tuple(side // (8 if full else 16) for side in crop)
+        gate_shape = tuple(side // 8 if full else -(-(side // 4) // 4) for side in crop)
         self.category_estimator = nn.Linear(3 * config.local.width, categories)
         self.shrink_mask = nn.Identity() if full else nn.AvgPool2d(4)
         self.descriptor = ObjectDescriptor(categories, config.descriptor_width, upsample=full)
