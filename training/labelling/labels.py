@@ -62,7 +62,9 @@ class Labeller:
             for spec, probabilities in opinion.items():
                 candidates = _candidates(record, spec) if _applies(record, spec) else []
                 odds = {value: float(probabilities[spec.values.index(value)]) + 1e-30 for value in candidates}
-                if odds and (spec.number or max(odds.values()) >= (selection.min_probability or 0) * sum(odds.values())):
+                if odds and (
+                    spec.number or max(odds.values()) >= (selection.min_probability or 0) * sum(odds.values())
+                ):
                     total = sum(odds.values())
                     record.soft_labels[spec.name] = {value: round(each / total, 4) for value, each in odds.items()}
                     self._labelled[spec].append(record)
