@@ -12,8 +12,6 @@ from attr_perception.stamps import NS
 UNKNOWN = "unknown"
 ONE_OF = "|"
 """In ground truth, it separates values of which any is right."""
-CARRIED = -1
-"""The `instance_id` of an object that no segmentation of this image shows."""
 MAX_IMAGE_SIDE, MAX_OBJECTS = 16_384, 2_000
 
 Box = tuple[float, float, float, float]
@@ -31,17 +29,6 @@ class Instance:
     mask: Mask | None = None
     instance_id: int = 0
     segmenter_track_id: str | None = None
-    score: float = 1.0
-    """The detector's confidence that the object is there."""
-
-
-class Viewpoint(NamedTuple):
-    """How and from where a frame was taken."""
-
-    intrinsics: NDArray[np.float64]
-    """3 x 3"""
-    pose: NDArray[np.float64]
-    """4 x 4, from the optical frame to any fixed one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,9 +49,6 @@ class ObjectAttributes:
     category: str
     box: Box
     attributes: dict[str, Attribute] = field(default_factory=dict)
-    label: str = field(default="", compare=False)
-    score: float = field(default=1.0, compare=False)
-    """These two are the segmenter's own."""
 
 
 def turned_box(x: float, y: float, width: float, height: float, angle: float) -> Box:

@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable
 from itertools import count
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from attr_perception.backends.selection import GPU_BACKENDS
 from attr_perception.errors import InputError
 from attr_perception.objects import Image, Instance, ObjectAttributes
@@ -19,7 +17,7 @@ from attr_perception.pipeline.scheduling import Budget
 from attr_perception.pipeline.settings import Settings
 from attr_perception.pipeline.statistics import FrameStatistics
 from attr_perception.pipeline.track_state import Estimates
-from attr_perception.pipeline.validation import checked_stamp, checked_viewpoint
+from attr_perception.pipeline.validation import checked_stamp
 from attr_perception.pipeline.views import Stillness
 from attr_perception.schema import parse
 from attr_perception.stamps import Step
@@ -66,17 +64,10 @@ class Pipeline:
         """By id, the tracks that may still be continued, as of the last frame."""
         return self._camera.tracker.tracks()
 
-    def process(
-        self,
-        rgb: Image,
-        instances: Iterable[Instance],
-        stamp: float,
-        intrinsics: ArrayLike | None = None,
-        pose: ArrayLike | None = None,
-    ) -> list[ObjectAttributes]:
+    def process(self, rgb: Image, instances: Iterable[Instance], stamp: float) -> list[ObjectAttributes]:
         """The next frame of a video; `stamp` is in seconds. One result per instance, in their order."""
         stamp = checked_stamp(stamp)
-        frame = Frame(rgb, instances, self.model, self.settings, checked_viewpoint(intrinsics, pose))
+        frame = Frame(rgb, instances, self.model)
         self._camera = self._camera_at(frame, stamp)
         still_s = self._stillness.update(frame.rgb, boxes_of([each.instance for each in frame.sightings]), stamp)
         frame.statistics.frozen = 0 < self.settings.frozen_after_s < still_s
@@ -94,7 +85,7 @@ class Pipeline:
 
         The probabilities are the network's own: before thresholds, `only_if`, `label_allows` and `lamps`.
         """
-        frame, model, by_result = Frame(rgb, instances, self.model, self.settings), self.loaded_model, {}
+        frame, model, by_result = Frame(rgb, instances, self.model), self.loaded_model, {}
         sightings = [each for each in frame.sightings if each.heads]
         predictions = model.infer(frame, sightings, {})
         for sighting, prediction in zip(sightings, predictions, strict=True):
@@ -119,7 +110,6 @@ class Pipeline:
         return CameraState(size, self.settings, self._new_track_ids)
 
     def _finish(self, frame: Frame) -> None:
-        frame.finish()
         statistics = self.statistics = frame.statistics
         statistics.reused = statistics.objects - statistics.read - statistics.stale
         for label in sorted(statistics.unmapped_labels):

@@ -48,7 +48,6 @@ class CameraState:
         if chosen:
             self._infer(frame, chosen, stamp, model)
         for state, sighting in sightings.items():
-            state.estimates.locate(frame, sighting, stamp)
             sighting.result.attributes = state.estimates.attributes(sighting.instance.label, stamp)
             statistics.stale += state not in chosen and not state.estimates.is_current(stamp)
 

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from attr_perception.model.folder import Model
 from attr_perception.model.heads import Head
-from attr_perception.objects import Image, Instance, ObjectAttributes, Viewpoint
+from attr_perception.objects import Image, Instance, ObjectAttributes
 from attr_perception.pipeline.colour import WHITE, has_colour, possible_lamps
 from attr_perception.pipeline.estimators import Floats, Sight
-from attr_perception.pipeline.settings import Settings
 from attr_perception.pipeline.statistics import FrameStatistics
 from attr_perception.pipeline.validation import checked_image, checked_instances
 from attr_perception.pipeline.views import visible_size
@@ -30,15 +29,7 @@ class Sighting(NamedTuple):
 class Frame:
     """A checked frame. `results` has an entry for every instance."""
 
-    def __init__(
-        self,
-        rgb: Image,
-        instances: Iterable[Instance],
-        model: Model,
-        settings: Settings,
-        viewpoint: Viewpoint | None = None,
-    ) -> None:
-        self.viewpoint = viewpoint
+    def __init__(self, rgb: Image, instances: Iterable[Instance], model: Model) -> None:
         self.statistics = FrameStatistics()
         self.rgb = checked_image(rgb)
         self.results: list[ObjectAttributes] = []
@@ -46,7 +37,6 @@ class Frame:
         for instance in checked_instances(instances, self.rgb):
             category = model.taxonomy.category_of(instance.label)
             result = ObjectAttributes(0, instance.instance_id, category.name if category else "", instance.box)
-            result.label, result.score = instance.label, instance.score
             self.results.append(result)
             if category is None:
                 self.statistics.unmapped_labels.add(instance.label)
@@ -55,9 +45,6 @@ class Frame:
         self.statistics.objects = sum(bool(each.heads) for each in self.sightings)
         boxes = [each.instance.box for each in self.sightings if each.category.name in model.coloured_categories]
         self.statistics.colourless = bool(boxes) and not has_colour(self.rgb, boxes)
-
-    def finish(self) -> None:
-        """Called once every sighting's result is filled in."""
 
     def sight_of(self, sighting: Sighting, probabilities: Mapping[str, Floats]) -> Sight:
         size, presence = 0.0 if self.statistics.frozen else visible_size(self.rgb, sighting.instance), 1.0

@@ -9,7 +9,6 @@ from pydantic import BeforeValidator, field_validator
 from attr_perception.errors import InputError
 from attr_perception.model.folder import DEFAULT_MODEL
 from attr_perception.schema import Section, setting
-from attr_perception.tracking.tracker import MAX_LOST_S
 
 MODEL_THRESHOLDS = -1.0
 
@@ -41,10 +40,6 @@ class Settings(Section):
     objects_per_frame: int = setting(0, "a fixed budget of objects inferred in a frame; 0 follows rate_hz", 0, 10_000)
     adapt_to_load: bool = setting(True, "infer fewer objects while frames take longer than rate_hz allows")
     use_segmenter_track_ids: bool = setting(False, "follow the segmenter's track ids where it gives them")
-    min_score: float = setting(0.5, "a detection with a lower score starts no track", 0, 1)
-    max_carry_s: float = setting(
-        1.5, "how long after a segmentation its objects are carried to images that have none", 0, MAX_LOST_S
-    )
     frozen_after_s: float = setting(
         2.0, "a picture that has not changed for this long is a frozen camera; 0 turns the check off", 0, 3600
     )

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from attr_perception.objects import UNKNOWN, Attribute
 from attr_perception.pipeline.estimators import Estimator, Observation
-from attr_perception.pipeline.frame import Frame, Sighting
 from attr_perception.pipeline.views import View
 
 UNSURE_PATIENCE = 0.6
@@ -33,9 +32,6 @@ class Estimates:
             estimator.observe(observation)
         self._first_to_expire = min(self.estimators, key=lambda each: each.stamp + each.max_age_s)
         self._published_label = None
-
-    def locate(self, frame: Frame, sighting: Sighting, stamp: float) -> None:
-        """Called for every segmentation that shows the object, whether or not it is inferred, with rising stamps."""
 
     def attributes(self, label: str, stamp: float) -> dict[str, Attribute]:
         is_current = self.is_current(stamp)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from attr_perception.errors import InputError
-from attr_perception.objects import MAX_IMAGE_SIDE, MAX_OBJECTS, Box, Image, Instance, Mask, Viewpoint
+from attr_perception.objects import MAX_IMAGE_SIDE, MAX_OBJECTS, Box, Image, Instance, Mask
 
 
 def checked_image(rgb: Any) -> Image:
@@ -28,23 +28,6 @@ def checked_stamp(stamp: Any) -> float:
     if not math.isfinite(seconds):
         raise InputError(f"the stamp must be a finite number of seconds, not {stamp!r}")
     return seconds
-
-
-def checked_viewpoint(intrinsics: Any, pose: Any) -> Viewpoint | None:
-    if intrinsics is None and pose is None:
-        return None
-    try:
-        camera, place = np.array(intrinsics, float), np.array(pose, float)
-    except (TypeError, ValueError) as error:
-        raise InputError("intrinsics and pose must be arrays of numbers") from error
-    if camera.shape != (3, 3) or place.shape not in ((4, 4), (3, 4)):
-        raise InputError("give both intrinsics, 3 x 3, and pose, 4 x 4")
-    if not (np.isfinite(camera).all() and min(camera[0, 0], camera[1, 1]) > 0):
-        raise InputError("the intrinsics must be finite, with focal lengths above 0; is the camera calibrated?")
-    rotation = place[:3, :3]
-    if not (np.isfinite(place).all() and np.allclose(rotation @ rotation.T, np.eye(3), atol=0.02)):
-        raise InputError("the pose must be a finite rotation and translation")
-    return Viewpoint(camera, np.vstack((place[:3], (0, 0, 0, 1))))
 
 
 def checked_instances(instances: Iterable[Instance], rgb: Image) -> list[Instance]:
@@ -74,8 +57,7 @@ def _checked_instance(instance: Instance, width: float, height: float) -> Instan
         left, top = min(max(x0, 0.0), width - 1), min(max(y0, 0.0), height - 1)
         inside = (left, top, min(max(x1, left + 1), width), min(max(y1, top + 1), height))
         box, mask = inside, None if mask is None else _part_of_mask(mask, box, inside)
-    score = float(instance.score)
-    return Instance(instance.label, box, mask, int(instance.instance_id), instance.segmenter_track_id, score)
+    return Instance(instance.label, box, mask, int(instance.instance_id), instance.segmenter_track_id)
 
 
 def _checked_box(box: Any) -> Box:

@@ -2,14 +2,14 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from attr_perception.objects import Box, Instance
+from attr_perception.objects import Instance
 from attr_perception.tracking import matching
 from attr_perception.tracking.matching import Detections
 from attr_perception.tracking.motion import Floats, Indices, Motion
@@ -77,17 +77,9 @@ class Tracker:
         return self._tracks["id"].tolist()  # type: ignore[no-any-return]
 
     def update(
-        self,
-        instances: Sequence[Instance],
-        categories: Sequence[str],
-        stamp: float,
-        follows_segmenter: bool = False,
-        carried: Mapping[int, Box] | None = None,
+        self, instances: Sequence[Instance], categories: Sequence[str], stamp: float, follows_segmenter: bool = False
     ) -> tuple[list[int], Detections]:
-        """A track id for each instance, and the instances as arrays. Stamps must not go back.
-
-        `carried` says by track id where the pixels have taken an object since it was last seen.
-        """
+        """A track id for each instance, and the instances as arrays. Stamps must not go back."""
         self._forget(stamp)
         vouched = [(each.segmenter_track_id or None) if follows_segmenter else None for each in instances]
         groups = np.array([self._groups[key] for key in zip(categories, vouched, strict=True)], np.int64)
@@ -95,8 +87,6 @@ class Tracker:
         detections = Detections(boxes, silhouettes, groups, np.array([name is not None for name in vouched], bool))
         if len(self._tracks):
             self._motion.predict(stamp - self._stamp)
-        if carried and len(rows := np.flatnonzero(np.isin(self._tracks["id"], list(carried)))):
-            self._motion.correct(rows, np.array([carried[track_id] for track_id in self._tracks["id"][rows]]))
         rows, columns, log_odds = self._match_despite_shake(detections)
 
         tracks = self._tracks
