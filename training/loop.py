@@ -17,15 +17,14 @@ from torch.utils.data import DataLoader
 
 from attr_perception.errors import InputError
 from attr_perception.networks.building import Network, infer_batch
-from attr_perception.networks.gating import resize
 from attr_perception.networks.glidenet import GlideNet
 from attr_perception.training.data.batches import Batch, Samples, TrainingBatches, collate
 from attr_perception.training.data.lighting import relight
+from attr_perception.training.distillation import Teachers
 from attr_perception.training.objectives.glidenet import GlideNetObjective
 from attr_perception.training.objectives.losses import AttributeLoss
 from attr_perception.training.objectives.vadn import VadnObjective
 from attr_perception.training.runs import Run
-from attr_perception.training.transfer import lend_backbone
 
 _WARM_UP = 0.03
 _MAX_GRADIENT = 2
@@ -51,8 +50,8 @@ class Training(lightning.LightningModule):
         # Before DDP wraps the model, since it lays out its buckets as the gradients are then.
         self.objective.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.frozen = bool(recipe.start_from) and recipe.freeze
-        # In a tuple, the teacher stays out of checkpoints and of DDP.
-        self.teacher = _load_teacher(run, network) if recipe.teacher else None
+        # Not being a module, they stay out of checkpoints and of DDP.
+        self.teachers = Teachers(recipe.teacher, run, network) if recipe.teacher else None
 
     def steps(self, epochs: float, world_size: int) -> int:
         return math.ceil(epochs * len(self.samples) / (self.recipe.batch_size * world_size))
@@ -65,8 +64,8 @@ class Training(lightning.LightningModule):
             logger.info("Training on %d x %s in %s", self.trainer.world_size, self.device.type, self.trainer.precision)
         if self.device.type == "cpu":
             _keep_depthwise_in_fp32(self.objective)
-        if self.teacher:
-            self.teacher[0].to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if self.teachers:
+            self.teachers.move_to(self.device)
 
     def train_dataloader(self) -> DataLoader[Batch]:
         batches = TrainingBatches(self.samples, self.recipe.batch_size, self.recipe.augment, self.recipe.seed)
@@ -86,8 +85,8 @@ class Training(lightning.LightningModule):
         stage = 1 if step < self.steps(self.recipe.stage1_epochs, world_size) else 2
         if self.recipe.augment.enabled:
             batch |= {name: relight(batch[name], self.recipe.augment) for name in ("crops", "image")}
-        if self.teacher and stage == 2:
-            batch |= _teach(*self.teacher, batch)
+        if self.teachers and stage == 2:
+            batch = self.teachers.teach(batch)
         loss: Tensor = self.objective(batch, stage)
         self.log(f"loss/stage{stage}", loss, prog_bar=True)
         return loss
@@ -202,34 +201,6 @@ def fit(
         raise InputError(f"training stopped at step {trainer.global_step} of {total}; the same command resumes it")
     if trainer.is_global_zero:
         run.save_result(network, train.value_counts(weighted=False))
-
-
-def _load_teacher(run: Run, student: Network) -> tuple[Network, Tensor]:
-    assert run.recipe.teacher
-    source, names = Run(run.recipe.teacher.run), run.recipe.teacher.categories
-    teacher, _ = source.load_result()
-    ours, theirs = student.preprocessing, teacher.preprocessing
-    if source.taxonomy.layout() != run.taxonomy.layout() or (ours.crop_shape, ours.margin) != (
-        theirs.crop_shape,
-        theirs.margin,
-    ):
-        raise InputError(f"the teacher in {source.folder} needs this recipe's attributes, crop_size, aspect and margin")
-    if missing := [name for name in names if name not in run.taxonomy.categories]:
-        raise InputError(f"teacher.categories: {', '.join(missing)} is not in the taxonomy")
-    if run.recipe.teacher.lend_backbone:
-        lend_backbone(teacher, student)
-    return teacher, torch.tensor([run.taxonomy.categories[name].index for name in names], dtype=torch.int32)
-
-
-@torch.no_grad()
-def _teach(teacher: Network, categories: Tensor, batch: Batch) -> Batch:
-    rows = torch.isin(batch["category"], categories.to(batch["category"].device)).nonzero()[:, 0]
-    if not len(rows):
-        return {}
-    inputs = {name: tensor[rows] for name, tensor in batch.items()}
-    scenes = resize(inputs["image"].float().permute(0, 3, 1, 2), (teacher.preprocessing.scene_size,) * 2)
-    logits = infer_batch(teacher, inputs | {"image": scenes.permute(0, 2, 3, 1)})
-    return {"teacher_rows": rows, "teacher_logits": logits.float()}
 
 
 def _keep_depthwise_in_fp32(model: nn.Module) -> None:

@@ -38,9 +38,12 @@ class Dataset(Section):
     split: str | None = None
     weight: PositiveFloat = 1
     """How often each of its objects is drawn, relative to other datasets' objects."""
+    min_pixels: NonNegativeInt = 0
+    """Objects with a smaller box are left out."""
 
     def read(self) -> list[Record]:
-        return read_dataset(self.format, self.path, self.images, self.split)
+        records = read_dataset(self.format, self.path, self.images, self.split)
+        return [record for record in records if not self.min_pixels or record.pixels >= self.min_pixels]
 
 
 class Augmentation(Section):
@@ -63,8 +66,11 @@ class Teacher(Section):
     """A finished run to distil from."""
 
     run: Location
-    categories: tuple[str, ...]
+    categories: tuple[str, ...] = ()
+    """By default, all that it knows."""
     weight: PositiveFloat = 1
+    blend: Share = 0
+    """The share of samples that are mixed with another, and then labelled by the teacher alone."""
     lend_backbone: bool = False
     """Start a VADN from the local backbone of a GlideNet teacher."""
 

@@ -40,6 +40,11 @@ class Record:
     guesses: tuple[str, ...] = ()
     """Attributes that the file has from `predict`, unchanged. They are no labels, and not in `attributes`."""
 
+    @property
+    def pixels(self) -> float:
+        """The area of its box."""
+        return (self.box[2] - self.box[0]) * (self.box[3] - self.box[1])
+
     def require_size(self, height: int, width: int) -> None:
         if self.image_size not in (None, (width, height)):
             cause = "is it turned by its EXIF data?" if self.image_size == (height, width) else "was it scaled?"

@@ -70,8 +70,10 @@ class SequenceDecoder(nn.Module):
         return ((tokens == self.end).float() @ self.is_earlier < 0.5).float()
 
     def forward(self, state: Tensor, category: Tensor) -> Tensor:
-        """Logits in the taxonomy's layout. An attribute that no step considered comes out uniform."""
-        logits, tokens = self.unroll(state, category)
+        return self.attribute_logits(*self.unroll(state, category), category)
+
+    def attribute_logits(self, logits: Tensor, tokens: Tensor, category: Tensor) -> Tensor:
+        """What `unroll` gave, in the taxonomy's layout. An attribute that no step considered comes out uniform."""
         live = self.before_end(tokens)[:, :, None]
         scores = (logits.softmax(2) * live).amax(1)[:, : self.unknown]
         named = (one_hot(tokens.flatten(), self.unknown).unflatten(0, (-1, self.steps)) * live).amax(1)

@@ -66,8 +66,9 @@ def targets(vadn, predicted, labels):
 
 def test_condition_1_an_object_without_labels_costs_nothing():
     vadn = objective()
-    assert vadn.sequence_loss(vadn.network.decoder, torch.randn(1, 128), FIRST, marks([])) == 0
-    assert vadn.sequence_loss(vadn.network.decoder, torch.randn(1, 128), FIRST, marks([RED])) > 0
+    predicted = torch.full((1, vadn.network.decoder.steps), vadn.network.decoder.end)
+    assert vadn.sequence_loss(vadn.network.decoder, torch.randn(1, 128), predicted, FIRST, marks([])) == 0
+    assert vadn.sequence_loss(vadn.network.decoder, torch.randn(1, 128), predicted, FIRST, marks([RED])) > 0
 
 
 def test_condition_2_keeps_the_predicted_order_and_turns_extras_into_unknown():

@@ -69,7 +69,7 @@ class Probed(Teacher):
     ) -> None:
         super().__init__(taxonomy, asked)
         self._encoder = encoder
-        large = (each for each in examples if (each.box[2] - each.box[0]) * (each.box[3] - each.box[1]) >= min_pixels)
+        large = (each for each in examples if each.pixels >= min_pixels)
         labels = {record: found for record in large if (found := self._labels(record))}
         embeddings = dict(_embeddings(encoder, pictures_of(labels)))
         self._layers = {}

@@ -75,9 +75,7 @@ class GlideNetObjective(nn.Module):
             "category": functional.cross_entropy(category_logits, category),
         }
         if "teacher_rows" in batch:
-            rows = batch["teacher_rows"]
-            total = self.attribute_loss.distillation(logits[rows], batch["teacher_logits"], category[rows])
-            terms["distillation"] = total / len(logits)
+            terms["distillation"] = self.attribute_loss.distillation(logits, batch)
         return terms
 
 

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from attr_perception.taxonomy import Taxonomy
+from attr_perception.training.data.batches import Batch
 
 _LEAST_PRIOR = 0.02
 _DISTILLATION_TEMPERATURE = 2.0
@@ -53,12 +54,14 @@ class AttributeLoss(nn.Module):
         single = allowed * (choices.gather(1, groups) == 1)
         return -(in_list.sum() + (torch.maximum(single, soft) * log_odds).sum()) / len(logits)
 
-    def distillation(self, logits: Tensor, teacher_logits: Tensor, category: Tensor) -> Tensor:
-        """Summed over the objects given."""
-        groups = self.group_of[category]
-        ours = self.log_softmax(logits / _DISTILLATION_TEMPERATURE, groups)
-        theirs = self.log_softmax(teacher_logits / _DISTILLATION_TEMPERATURE, groups)
-        return _DISTILLATION_TEMPERATURE**2 * (theirs.exp() * (theirs - ours) * (groups < self.padding)).sum()
+    def distillation(self, logits: Tensor, batch: Batch) -> Tensor:
+        """Zero for the objects that no teacher has seen."""
+        rows = batch["teacher_rows"]
+        groups = self.group_of[batch["category"][rows].long()]
+        ours = self.log_softmax(logits[rows] / _DISTILLATION_TEMPERATURE, groups)
+        theirs = self.log_softmax(batch["teacher_logits"] / _DISTILLATION_TEMPERATURE, groups)
+        divergence = (theirs.exp() * (theirs - ours) * (groups < self.padding)).sum()
+        return _DISTILLATION_TEMPERATURE**2 * divergence / len(logits)
 
     def log_softmax(self, logits: Tensor, groups: Tensor) -> Tensor:
         logits = logits.float()

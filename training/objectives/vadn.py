@@ -35,20 +35,24 @@ class VadnObjective(nn.Module):
         scene = network.scene(batch["image"], batch["boxes"])
         state, category_logits = network.encode(batch["crops"], batch["masks"], batch["geometry"], **scene)
         loss = _CATEGORY_WEIGHT * functional.cross_entropy(category_logits, category)
-        if not isinstance(network.decoder, SequenceDecoder):
-            logits = network.decoder(state, one_hot(category, network.category_count))
-            return loss + self.attribute_loss(logits, category, batch["target"])
+        decoder = network.decoder
+        if not isinstance(decoder, SequenceDecoder):
+            logits = decoder(state, one_hot(category, network.category_count))
+            return loss + self.attribute_loss(logits, category, batch["target"]) + self._distillation(logits, batch)
         # Targets are chosen outside autocast: its cache would keep weights without their gradients.
         with torch.autocast(state.device.type, enabled=False):
-            labelled = functional.pad(self._draw_values(batch, category), (0, 2)) * (
-                1 - network.decoder.forbidden[category]
-            )
-            return loss + self.sequence_loss(network.decoder, state.float(), category, labelled > 0)
+            state = state.float()
+            labelled = functional.pad(self._draw_values(batch, category), (0, 2)) * (1 - decoder.forbidden[category])
+            with torch.set_grad_enabled("teacher_rows" in batch):
+                steps, predicted = decoder.unroll(state, category)
+                loss_to_teacher = self._distillation(decoder.attribute_logits(steps, predicted, category), batch)
+            return loss + loss_to_teacher + self.sequence_loss(decoder, state, predicted, category, labelled > 0)
 
-    def sequence_loss(self, decoder: SequenceDecoder, state: Tensor, category: Tensor, labelled: Tensor) -> Tensor:
-        """`labelled` [N, tokens] marks the values that each object is known to have."""
-        with torch.no_grad():
-            fed, wanted = self.target_sequences(decoder, decoder.unroll(state, category)[1], category, labelled)
+    def sequence_loss(
+        self, decoder: SequenceDecoder, state: Tensor, predicted: Tensor, category: Tensor, labelled: Tensor
+    ) -> Tensor:
+        """`predicted` is what the decoder says unaided; `labelled` [N, tokens] marks each object's known values."""
+        fed, wanted = self.target_sequences(decoder, predicted, category, labelled)
         logits, _ = decoder.unroll(state, category, fed)
         logits = logits + functional.pad(self.attribute_loss.prior_offset[category], (0, 2))[:, None]
         losses = functional.cross_entropy(logits.transpose(1, 2), wanted, reduction="none")
@@ -79,16 +83,18 @@ class VadnObjective(nn.Module):
         excused = torch.where(labelled.gather(1, predicted) | (predicted == decoder.end), predicted, decoder.unknown)
         return torch.where(complete, predicted, ordered), torch.where(complete, excused, ordered)
 
+    def _distillation(self, logits: Tensor, batch: Batch) -> Tensor | float:
+        return self.teacher_weight * self.attribute_loss.distillation(logits, batch) if "teacher_rows" in batch else 0
+
     def _draw_values(self, batch: Batch, category: Tensor) -> Tensor:
         """One value for each labelled attribute: a sequence cannot hold a list or a distribution."""
         loss, (allowed, soft) = self.attribute_loss, batch["target"].unbind(1)
         groups = loss.group_of[category]
         odds = torch.where(loss.spread(soft, groups) > 0, soft, allowed)
         if "teacher_rows" in batch:
-            teacher_odds = torch.zeros_like(odds)
-            teacher_odds[batch["teacher_rows"]] = (
-                loss.log_softmax(batch["teacher_logits"], groups[batch["teacher_rows"]]).exp() + 1e-9
-            )
+            rows, teacher_odds = batch["teacher_rows"], torch.zeros_like(odds)
+            with_prior = batch["teacher_logits"] + loss.prior_offset[category[rows]]
+            teacher_odds[rows] = loss.log_softmax(with_prior, groups[rows]).exp() + 1e-9
             choices = loss.spread(allowed, groups)
             teacher_odds = teacher_odds * torch.where(choices > 0, allowed, 1) * (groups < loss.padding)
             # Beside a label the teacher counts `weight` times. Without one, a weight under 1 is how often it is heard.
