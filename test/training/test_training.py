@@ -26,7 +26,8 @@ from attr_perception.pipeline import Pipeline
 from attr_perception.taxonomy import Taxonomy, street_taxonomy
 from attr_perception.training.data.batches import Samples
 from attr_perception.training.data.packing import Pack, write_pack
-from attr_perception.training.recipe import Augmentation, read_recipes
+from attr_perception.training.distillation import blend
+from attr_perception.training.recipe import Augmentation, Dataset, read_recipes
 from attr_perception.training.runs import Run
 
 COMMAND = [sys.executable, "-m", "attr_perception"]
@@ -85,6 +86,50 @@ def test_a_trained_vadn_reads_new_pictures(glidenet, tmp_path):
     )
     model = train_and_export(recipe)
     assert min(accuracy(model, "colour"), accuracy(model, "dot")) >= 0.9
+
+
+def test_a_student_with_another_crop_learns_from_its_teacher_what_hardly_any_label_shows(glidenet, tmp_path):
+    recipe = write_recipe(
+        tmp_path,
+        network=SMALL_GLIDENET | {"aspect": 1.5},
+        train=[{"path": "bare.json"}, {"path": "train.json", "weight": 1e-6}],
+        teacher={"run": str(glidenet.parent / "run"), "blend": 0.3},
+        stage1_epochs=0,
+        epochs=20,
+    )
+    write_discs(tmp_path, "bare", 32, seed=5, attributes=())
+    model = train_and_export(recipe)
+    assert min(accuracy(model, "colour"), accuracy(model, "dot")) >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("changes", "teacher", "cause"),
+    [
+        ({"network": SMALL_GLIDENET | {"margin": 0.2}}, {}, "needs this recipe's attributes and margin"),
+        ({"categories": ["disc"]}, {"categories": ["lamp"]}, "has no category to teach"),
+        ({}, {"categories": ["plate"]}, "teacher.categories"),
+    ],
+)
+def test_a_teacher_that_does_not_fit_is_refused(glidenet, tmp_path, capsys, changes, teacher, cause):
+    recipe = write_recipe(tmp_path, teacher={"run": str(glidenet.parent / "run")} | teacher, **changes)
+    assert main(train_arguments(recipe)) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_a_blended_crop_is_mostly_itself_within_its_category_and_loses_its_labels():
+    torch.manual_seed(0)
+    category = torch.randint(2, (200,))
+    batch = {"crops": torch.arange(200.0).view(-1, 1, 1, 1), "category": category, "target": torch.ones(200, 2, 3)}
+    blended = blend(batch, (torch.arange(200) > 50).float())
+    shift = (batch["crops"] - blended["crops"]).flatten()
+    expected = (torch.arange(200) > 50) & (category == category.roll(1))
+    assert torch.equal(shift > 0, expected) and shift.max() <= 0.5
+    assert torch.equal(blended["target"].flatten(1).any(1), ~expected)
+
+
+def test_a_datasets_min_pixels_leaves_out_smaller_boxes(tmp_path):
+    path = write_discs(tmp_path, "discs", 3)
+    assert [len(Dataset(path=path, min_pixels=least).read()) for least in (29 * 29, 29 * 29 + 1)] == [3, 0]
 
 
 def test_a_model_labels_what_it_sees_alike_in_the_mirror(glidenet, tmp_path):
