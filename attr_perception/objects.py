@@ -12,6 +12,8 @@ from attr_perception.stamps import NS
 UNKNOWN = "unknown"
 ONE_OF = "|"
 """In ground truth, it separates values of which any is right."""
+CARRIED = -1
+"""The `instance_id` of an object in a frame without a mask."""
 MAX_IMAGE_SIDE, MAX_OBJECTS = 16_384, 2_000
 
 Box = tuple[float, float, float, float]
@@ -29,6 +31,16 @@ class Instance:
     mask: Mask | None = None
     instance_id: int = 0
     segmenter_track_id: str | None = None
+    score: float = 1.0
+
+
+class Viewpoint(NamedTuple):
+    """A camera at one moment."""
+
+    intrinsics: NDArray[np.float64]
+    """3 x 3"""
+    pose: NDArray[np.float64]
+    """4 x 4, from the optical frame to a fixed one, in metres."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +61,9 @@ class ObjectAttributes:
     category: str
     box: Box
     attributes: dict[str, Attribute] = field(default_factory=dict)
+    label: str = field(default="", compare=False)
+    score: float = field(default=1.0, compare=False)
+    """These two are the detector's own. /attributes does not hold them."""
 
 
 def turned_box(x: float, y: float, width: float, height: float, angle: float) -> Box:

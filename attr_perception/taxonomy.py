@@ -1,7 +1,7 @@
 """Categories, their attributes and values, and the segmenter labels that map to them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from attr_perception.errors import InputError
 from attr_perception.files import read_yaml
+from attr_perception.from_track import FlashingSpec, MotionSpec, TrackSpec
 from attr_perception.objects import UNKNOWN
 from attr_perception.scale import Scale
 from attr_perception.schema import NonNegative, Section, Share, choice, find_name, fold, one_of, parse, require_distinct
@@ -76,6 +77,8 @@ class _CategoryKeys(Section):
     attributes: _Entries = {}
     flags: _Names = ()
     mirrorable: bool = True
+    from_track: Annotated[dict[_Name, TrackSpec], _OR_EMPTY] = {}
+    rides: str = ""
 
 
 class _TaxonomyKeys(Section):
@@ -108,6 +111,9 @@ class Category:
     labels: tuple[str, ...]
     attributes: Mapping[str, AttributeSpec]
     mirrorable: bool
+    from_track: Mapping[str, MotionSpec | FlashingSpec]
+    rides: str
+    """The category of what it may sit on."""
 
     @property
     def width(self) -> int:
@@ -122,8 +128,9 @@ class Taxonomy:
         self.categories: dict[str, Category] = {}
         self._by_label: dict[str, Category] = {}
         outputs = 0
-        for index, (name, entry) in enumerate(parse(_TaxonomyKeys, document, source).categories.items()):
-            category = self.categories[name] = _category(name, index, entry, f"{source}: {name}")
+        entries = parse(_TaxonomyKeys, document, source).categories
+        for index, (name, entry) in enumerate(entries.items()):
+            category = self.categories[name] = _category(name, index, entry, f"{source}: {name}", entries)
             if (outputs := outputs + category.width) > MAX_OUTPUTS:
                 raise InputError(f"{source}: more than the limit of {MAX_OUTPUTS} values")
             for label in (name, *category.labels):
@@ -160,7 +167,7 @@ def street_taxonomy() -> Taxonomy:
     return Taxonomy.load(CONFIG / "street.yaml")
 
 
-def _category(name: str, index: int, entry: Any, place: str) -> Category:
+def _category(name: str, index: int, entry: Any, place: str, categories: Iterable[str]) -> Category:
     keys = parse(_CategoryKeys, entry, place)
     is_signal = any(find_name(label, _SIGNAL_LABELS) for label in (name, *keys.labels))
     attributes: dict[str, AttributeSpec] = {}
@@ -171,9 +178,23 @@ def _category(name: str, index: int, entry: Any, place: str) -> Category:
         except InputError as error:
             raise InputError(f"{place}.{key}: {error}") from error
         start = attributes[key].outputs.stop
-    if len(set(map(fold, attributes))) < len(keys.attributes) + len(keys.flags):
+    names = [*keys.attributes, *keys.flags, *keys.from_track]
+    if len(set(map(fold, names))) < len(names):
         raise InputError(f"{place}: an attribute is given twice")
-    return Category(name, index, keys.labels, attributes, keys.mirrorable)
+    if len({spec.kind for spec in keys.from_track.values()}) < len(keys.from_track):
+        raise InputError(f"{place}: from_track takes one attribute of each kind")
+    from_track = {key: _from_track(spec, attributes, f"{place}.{key}:") for key, spec in keys.from_track.items()}
+    rides = keys.rides and one_of(keys.rides, [each for each in categories if each != name], f"{place}: rides:")
+    return Category(name, index, keys.labels, attributes, keys.mirrorable, from_track, rides)
+
+
+def _from_track(spec: TrackSpec, attributes: Mapping[str, AttributeSpec], place: str) -> TrackSpec:
+    if isinstance(spec, FlashingSpec):
+        signals = [name for name, each in attributes.items() if each.lamps and not each.refresh_s]
+        return spec.model_copy(update={"of": one_of(spec.of, signals, f"{place} of (with lamps and refresh_s 0):")})
+    angles = [name for name, each in attributes.items() if each.number and each.number.range == (-180, 180)]
+    informs = spec.informs and one_of(spec.informs, angles, f"{place} informs (a number from -180 to 180):")
+    return spec.model_copy(update={"informs": informs})
 
 
 def _attribute(

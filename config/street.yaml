@@ -59,6 +59,12 @@ categories:
         precision: 0.85  # the three shade into each other
         refresh_s: 0.5
         max_age_s: 2
+    from_track:
+      motion:
+        kind: motion
+        moving_m_s: 2
+        height_m: 1.55
+        heights_m: {suv: 1.68, pickup: 1.9, van: 2.0, truck: 3.0, bus: 3.1, tram: 3.5, train: 3.8}
   two_wheeler:
     labels: [bicycle, motorcycle, motorbike, bike, motor, cyclist]
     attributes:
@@ -67,8 +73,11 @@ categories:
       heading:
         number: {range: [-180, 180], step: 15, tolerance: 37.5, wraps: yes, mirror_negates: yes, implied_by: *sides}
       occlusion: *occlusion
+    from_track:
+      motion: {kind: motion, moving_m_s: 2, height_m: 1.3, height_spread: 0.25}  # boxed with or without the rider
   pedestrian:
     labels: [person, rider, person sitting, other person]
+    rides: two_wheeler
     attributes:
       readable: *readable
       facing: *facing
@@ -80,6 +89,8 @@ categories:
         withheld: [yes, no]  # right only half of the time from a dashcam
         refresh_s: 2
         max_age_s: 6
+    from_track:
+      motion: {kind: motion, moving_m_s: 0.9, height_m: 1.7, informs: heading}
   traffic_light:
     attributes:
       readable: *readable
@@ -113,6 +124,8 @@ categories:
         precision: 0.97
         min_confidence: {green: 0.9}
         lamps: {red: red, yellow: yellow, green: any_green}
+    from_track:
+      flashing: {kind: flashing, of: state}
   traffic_sign:
     labels: [stop sign]
     mirrorable: no

@@ -13,6 +13,7 @@ from attr_perception.evaluation.scoring import Confusion, Deviations, Identity, 
 from attr_perception.objects import ONE_OF, UNKNOWN, Attribute, Box, ObjectAttributes, Result
 from attr_perception.schema import fold
 from attr_perception.taxonomy import Taxonomy
+from attr_perception.tracking.overlap import overlaps
 
 MIN_IOU = 0.5
 _ABSENT = Attribute(UNKNOWN, 0.0, 0.0)
@@ -166,10 +167,7 @@ def _matches(found: list[ObjectAttributes], truth: list[ObjectAttributes]) -> di
     """By position in `truth`."""
     if not (found and truth):
         return {}
-    ours, theirs = np.array([each.box for each in found])[:, None], np.array([each.box for each in truth])[None]
-    common = (np.minimum(ours[..., 2:], theirs[..., 2:]) - np.maximum(ours[..., :2], theirs[..., :2])).clip(0).prod(-1)
-    areas = sum((boxes[..., 2:] - boxes[..., :2]).prod(-1) for boxes in (ours, theirs))
-    overlap = common / np.maximum(areas - common, 1e-9)
+    overlap = overlaps(*(np.array([each.box for each in objects]) for objects in (found, truth)))
     same = np.array([fold(each.category) for each in found])[:, None] == [fold(each.category) for each in truth]
     overlap = np.where(same & (overlap >= MIN_IOU), overlap, 0)
     rows, columns = linear_sum_assignment(overlap, maximize=True)

@@ -17,7 +17,7 @@ from attr_perception.pipeline.scheduling import Budget
 from attr_perception.pipeline.settings import Settings
 from attr_perception.pipeline.statistics import FrameStatistics
 from attr_perception.pipeline.track_state import Estimates
-from attr_perception.pipeline.validation import checked_stamp
+from attr_perception.pipeline.validation import checked_stamp, checked_viewpoint
 from attr_perception.pipeline.views import Stillness
 from attr_perception.schema import parse
 from attr_perception.stamps import Step
@@ -46,7 +46,7 @@ class Pipeline:
         self.loaded_model: LoadedModel = shared or LoadedModel.open(self.settings, on_status)
         self.model, self.backend = self.loaded_model.model, next(iter(self.loaded_model.backends.values()))
         self.statistics = FrameStatistics()
-        """Of the last frame that was answered."""
+        """Of the last frame or late mask."""
         crop_pixels = max(math.prod(part.preprocessing.crop_shape) for part in self.model.parts)
         self.budget = Budget(self.settings, crop_pixels, self.backend.name in GPU_BACKENDS)
         self._new_track_ids = count(1)
@@ -64,17 +64,38 @@ class Pipeline:
         """By id, the tracks that may still be continued, as of the last frame."""
         return self._camera.tracker.tracks()
 
-    def process(self, rgb: Image, instances: Iterable[Instance], stamp: float) -> list[ObjectAttributes]:
-        """The next frame of a video; `stamp` is in seconds. One result per instance, in their order."""
-        stamp = checked_stamp(stamp)
-        frame = Frame(rgb, instances, self.model)
+    def process(
+        self, rgb: Image, instances: Iterable[Instance], stamp: float, intrinsics: Any = None, pose: Any = None
+    ) -> list[ObjectAttributes]:
+        """The next frame of a video; `stamp` is in seconds. One result per instance, in their order.
+
+        `intrinsics` is 3 x 3, and `pose` 4 x 4 from the optical frame to any fixed one. Motion needs both.
+        """
+        stamp, frame = checked_stamp(stamp), Frame(rgb, instances, self.model, checked_viewpoint(intrinsics, pose))
         self._camera = self._camera_at(frame, stamp)
-        still_s = self._stillness.update(frame.rgb, boxes_of([each.instance for each in frame.sightings]), stamp)
-        frame.statistics.frozen = 0 < self.settings.frozen_after_s < still_s
-        self._camera.process(frame, stamp, self.loaded_model, self.budget.objects)
-        self._finish(frame)
-        self.budget.record(sum(frame.statistics.seconds.values()), frame.statistics.read)
-        return frame.results
+        self._notice_stillness(frame, [each.instance for each in frame.sightings], stamp)
+        return self._run(self._camera.process, frame, stamp)
+
+    def carry(self, rgb: Image, stamp: float) -> list[ObjectAttributes] | None:
+        """The next frame, without a mask: the objects of the newest mask, carried to it.
+
+        None if it is not the newest frame, or no mask of its size is within `max_carry_s`.
+        """
+        stamp, frame = checked_stamp(stamp), Frame(rgb, (), self.model)
+        if not self._camera.can_carry_to(frame.size, stamp):
+            return None
+        self._notice_stillness(frame, list(self._camera.last_seen.values()), stamp)
+        return self._run(self._camera.carry, frame, stamp)
+
+    def correct(
+        self, rgb: Image, instances: Iterable[Instance], stamp: float, intrinsics: Any = None, pose: Any = None
+    ) -> None:
+        """A mask that came after `carry` had gone past its frame. The arguments are those of `process`."""
+        stamp, frame = checked_stamp(stamp), Frame(rgb, instances, self.model, checked_viewpoint(intrinsics, pose))
+        self._camera = self._camera_at(frame, stamp)
+        frame.statistics.frozen = self.statistics.frozen
+        if self._camera.timeline.step_to(stamp) is Step.NEXT:
+            self._run(self._camera.correct, frame, stamp)
 
     def predict(self, rgb: Image, instances: Iterable[Instance]) -> list[ObjectAttributes]:
         """One picture on its own: every object is inferred, and track ids and stamps are 0."""
@@ -96,9 +117,21 @@ class Pipeline:
         self._finish(frame)
         return frame.results, [by_result.get(id(result), {}) for result in frame.results]
 
+    def _notice_stillness(self, frame: Frame, instances: list[Instance], stamp: float) -> None:
+        still_s = self._stillness.update(frame.rgb, boxes_of(instances), stamp)
+        frame.statistics.frozen = 0 < self.settings.frozen_after_s < still_s
+
+    def _run(
+        self, step: Callable[[Frame, float, LoadedModel, int], None], frame: Frame, stamp: float
+    ) -> list[ObjectAttributes]:
+        step(frame, stamp, self.loaded_model, self.budget.allowance)
+        self._finish(frame)
+        self.budget.record(sum(frame.statistics.seconds.values()), frame.statistics.read)
+        return frame.results
+
     def _camera_at(self, frame: Frame, stamp: float) -> CameraState:
         """After a jump the state before it is kept for one frame, in case a single stamp was wrong."""
-        size, before, self._before_jump = (frame.rgb.shape[0], frame.rgb.shape[1]), self._before_jump, None
+        size, before, self._before_jump = frame.size, self._before_jump, None
         if before and before.goes_on_with(size, stamp) and before.timeline.step_to(stamp) is Step.NEXT:
             return before
         if self._camera.goes_on_with(size, stamp):
@@ -111,6 +144,7 @@ class Pipeline:
 
     def _finish(self, frame: Frame) -> None:
         statistics = self.statistics = frame.statistics
+        statistics.objects = sum(bool(each.heads) for each in frame.sightings)
         statistics.reused = statistics.objects - statistics.read - statistics.stale
         for label in sorted(statistics.unmapped_labels):
             self._warn_once(f"label {label!r:.80} maps to no category of the model; its objects get no attributes")

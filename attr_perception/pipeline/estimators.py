@@ -31,6 +31,7 @@ class Sight(NamedTuple):
     """Under 1 where a gate doubts that the object is there."""
     has_colour: bool = True
     lamps: Collection[str] = LAMPS
+    is_frozen: bool = False
 
 
 class Observation(NamedTuple):
@@ -53,6 +54,8 @@ class Estimator(ABC):
         self.stamp = -math.inf
         """Of the newest frame that the estimate rests on."""
         self.max_age_s = spec.max_age_s if spec.refresh_s else 0.0
+        self.hint: Floats | None = None
+        """By value, how well it fits what the track shows apart from the network."""
 
     @abstractmethod
     def observe(self, observation: Observation) -> None: ...
@@ -76,13 +79,19 @@ class Instant(Estimator):
 
     def estimate(self, label: str) -> Attribute:
         # The label is applied last, so that a corrected label takes effect at once.
-        probabilities = self._head.given_label(self._probabilities, label).tolist()
+        probabilities = self._head.given_label(self._hinted(), label).tolist()
         best = max(probabilities)
         if self._choice is None or probabilities[self._choice] < max(best - SWITCH_MARGIN, best / 2):
             self._choice = probabilities.index(best)
         confidence = min(probabilities[self._choice] * self._legibility, 1.0)
         is_known = best > 0 and confidence >= self._thresholds[self._choice]
         return Attribute(self.spec.values[self._choice] if is_known else UNKNOWN, confidence, self.stamp)
+
+    def _hinted(self) -> Floats:
+        if self.hint is None:
+            return self._probabilities
+        odds = self._probabilities * self.hint
+        return np.asarray(odds * (self._probabilities.sum() / max(odds.sum(), _LEAST_PROBABILITY)))
 
     def _start_from(self, probabilities: Floats, legibility: float, stamp: float) -> None:
         self._probabilities, self._legibility, self.stamp, self._choice = probabilities, legibility, stamp, None
@@ -141,7 +150,7 @@ class InstantNumber(Instant):
     def estimate(self, label: str) -> Attribute:
         scale = self.spec.number
         assert scale
-        number, probability = map(float, scale.read(self._probabilities))
+        number, probability = map(float, scale.read(self._hinted()))
         confidence = min(probability * self._legibility, 1.0)
         is_known = confidence >= self._thresholds[scale.nearest_mark(number)]
         return Attribute(scale.text(number) if is_known else UNKNOWN, confidence, self.stamp)

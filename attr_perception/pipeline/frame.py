@@ -1,11 +1,11 @@
 """One frame on its way through the pipeline."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from attr_perception.model.folder import Model
 from attr_perception.model.heads import Head
-from attr_perception.objects import Image, Instance, ObjectAttributes
+from attr_perception.objects import Image, Instance, ObjectAttributes, Viewpoint
 from attr_perception.pipeline.colour import WHITE, has_colour, possible_lamps
 from attr_perception.pipeline.estimators import Floats, Sight
 from attr_perception.pipeline.statistics import FrameStatistics
@@ -29,22 +29,42 @@ class Sighting(NamedTuple):
 class Frame:
     """A checked frame. `results` has an entry for every instance."""
 
-    def __init__(self, rgb: Image, instances: Iterable[Instance], model: Model) -> None:
+    def __init__(
+        self, rgb: Image, instances: Iterable[Instance], model: Model, viewpoint: Viewpoint | None = None
+    ) -> None:
         self.statistics = FrameStatistics()
-        self.rgb = checked_image(rgb)
+        self.rgb, self.viewpoint, self._model = checked_image(rgb), viewpoint, model
         self.results: list[ObjectAttributes] = []
         self.sightings: list[Sighting] = []
+        self.inferred: set[int] = set()
+        """The tracks that went through the network."""
+        self.add(instances)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.rgb.shape[0], self.rgb.shape[1]
+
+    @property
+    def categories(self) -> list[str]:
+        return [each.category.name for each in self.sightings]
+
+    def add(self, instances: Iterable[Instance]) -> None:
+        model = self._model
         for instance in checked_instances(instances, self.rgb):
             category = model.taxonomy.category_of(instance.label)
-            result = ObjectAttributes(0, instance.instance_id, category.name if category else "", instance.box)
+            name = category.name if category else ""
+            result = ObjectAttributes(0, instance.instance_id, name, instance.box, {}, instance.label, instance.score)
             self.results.append(result)
             if category is None:
                 self.statistics.unmapped_labels.add(instance.label)
             else:
-                self.sightings.append(Sighting(instance, category, model.heads[category.name], result))
-        self.statistics.objects = sum(bool(each.heads) for each in self.sightings)
+                self.sightings.append(Sighting(instance, category, model.heads[name], result))
         boxes = [each.instance.box for each in self.sightings if each.category.name in model.coloured_categories]
         self.statistics.colourless = bool(boxes) and not has_colour(self.rgb, boxes)
+
+    def leave_out(self, rows: Collection[int]) -> None:
+        """These sightings keep their results, without a track or attributes."""
+        self.sightings = [each for row, each in enumerate(self.sightings) if row not in rows]
 
     def sight_of(self, sighting: Sighting, probabilities: Mapping[str, Floats]) -> Sight:
         size, presence = 0.0 if self.statistics.frozen else visible_size(self.rgb, sighting.instance), 1.0
@@ -61,4 +81,4 @@ class Frame:
                 and sum(odds[spec.values.index(value)] for value in spec.white_is_green) >= spec.precision
             ):
                 lamps.add("green")
-        return Sight(size, presence, not self.statistics.colourless, lamps)
+        return Sight(size, presence, not self.statistics.colourless, lamps, self.statistics.frozen)

@@ -40,11 +40,22 @@ class Budget:
         self._adapts = settings.adapt_to_load and not settings.objects_per_frame
         self._period = 1 / settings.rate_hz
         self._overruns = 0
+        self._cameras, self._spare = 1, 0
         self.objects = self._full
         self.outside_s = 0.0
         """What each frame takes outside the pipeline, as in decoding and publishing."""
 
+    def share_among(self, cameras: int) -> None:
+        """For the `budget` of this many Pipelines. What one leaves unused goes to the next."""
+        self.objects = self._full = math.ceil(self._full / cameras)
+        self._period, self._cameras = self._period / cameras, cameras
+
+    @property
+    def allowance(self) -> int:
+        return self.objects + self._spare
+
     def record(self, seconds: float, inferred: int) -> None:
+        self._spare = min(max(self.allowance - inferred, 0), self.objects * (self._cameras - 1))
         if not self._adapts:
             return
         # Where other work alone fills the period, inferring nothing would not bring the rate back.

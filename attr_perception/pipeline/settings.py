@@ -8,9 +8,11 @@ from pydantic import BeforeValidator, field_validator
 
 from attr_perception.errors import InputError
 from attr_perception.model.folder import DEFAULT_MODEL
-from attr_perception.schema import Section, setting
+from attr_perception.schema import Section, choice, setting
+from attr_perception.tracking.tracker import MAX_LOST_S
 
 MODEL_THRESHOLDS = -1.0
+OUTPUTS = ("auto", "pairs", "camera")
 
 
 def _as_text(value: Any) -> Any:
@@ -40,6 +42,13 @@ class Settings(Section):
     objects_per_frame: int = setting(0, "a fixed budget of objects inferred in a frame; 0 follows rate_hz", 0, 10_000)
     adapt_to_load: bool = setting(True, "infer fewer objects while frames take longer than rate_hz allows")
     use_segmenter_track_ids: bool = setting(False, "follow the segmenter's track ids where it gives them")
+    min_score: float = setting(0.5, "a detection with a lower score can continue a track, but not start one", 0, 1)
+    output: Annotated[str, choice(OUTPUTS)] = setting(
+        "auto",
+        "pairs answers the images that have a mask; camera answers every image at once; "
+        "auto is pairs while the segmenter keeps up",
+    )
+    max_carry_s: float = setting(1.0, "how long after its image a mask's objects are carried on", 0.01, MAX_LOST_S)
     frozen_after_s: float = setting(
         2.0, "a picture that has not changed for this long is a frozen camera; 0 turns the check off", 0, 3600
     )

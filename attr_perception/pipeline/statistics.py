@@ -22,6 +22,8 @@ class FrameStatistics:
     non_finite: int = 0
     """Of those read: the network gave NaN or infinity, which was discarded."""
     budget: int = 0
+    carried: bool = False
+    """The frame had no mask."""
     frozen: bool = False
     went_back: bool = False
     """Time went back, and all tracks started anew."""

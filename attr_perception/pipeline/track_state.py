@@ -1,15 +1,16 @@
 """What the pipeline keeps for one track."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from attr_perception.objects import UNKNOWN, Attribute
-from attr_perception.pipeline.estimators import Estimator, Observation
+from attr_perception.pipeline.estimators import Estimator, Floats, Observation
 from attr_perception.pipeline.views import View
 
 UNSURE_PATIENCE = 0.6
 """While an attribute is `unknown`, the object waits this share of each `refresh_s`."""
 _SHORTEST_WAIT_S = 0.05
+_HINT_S = 1.0
 
 
 class Estimates:
@@ -19,9 +20,11 @@ class Estimates:
         self.estimators = estimators
         self.is_sure = False
         """Whether nothing was `unknown` when it was last published."""
+        self._withheld = {each.spec.name for each in estimators if len(each.spec.withheld) == len(each.spec.values)}
         self._first_to_expire = estimators[0]
         self._published: dict[str, Attribute] = {}
         self._published_label: str | None = None
+        self._hinted_until = math.inf
 
     def is_current(self, stamp: float) -> bool:
         """Whether every attribute rests on a frame within its age."""
@@ -33,7 +36,16 @@ class Estimates:
         self._first_to_expire = min(self.estimators, key=lambda each: each.stamp + each.max_age_s)
         self._published_label = None
 
+    def hint(self, hints: Mapping[str, Floats], stamp: float) -> None:
+        """By attribute. They replace the earlier ones."""
+        if hints or self._hinted_until < math.inf:
+            for each in self.estimators:
+                each.hint = hints.get(each.spec.name)
+            self._hinted_until, self._published_label = stamp + _HINT_S if hints else math.inf, None
+
     def attributes(self, label: str, stamp: float) -> dict[str, Attribute]:
+        if stamp > self._hinted_until:
+            self.hint({}, stamp)
         is_current = self.is_current(stamp)
         if label != self._published_label or not is_current:
             published = self._published = {}
@@ -44,7 +56,7 @@ class Estimates:
                     is_fresh = stamp - each.stamp <= each.max_age_s
                     published[each.spec.name] = each.estimate(label) if is_fresh else Attribute(UNKNOWN, 0.0, stamp)
             self._published_label = label if is_current else None
-            self.is_sure = all(attribute.value != UNKNOWN for attribute in published.values())
+            self.is_sure = all(each.value != UNKNOWN or name in self._withheld for name, each in published.items())
         return self._published.copy()
 
 
@@ -59,6 +71,8 @@ class TrackState:
         specs = [each.spec for each in estimates.estimators]
         self.is_beyond_budget = any(spec.beyond_budget for spec in specs)
         self._refresh_s = min(spec.refresh_s for spec in specs)
+        self.is_instant = self.is_beyond_budget or not self._refresh_s
+        """Whether it is read from every image."""
         # Half the age leaves a due object time to wait for its turn.
         self._most_wait_s = min(spec.max_age_s for spec in specs) / 2
 

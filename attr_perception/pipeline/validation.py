@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from attr_perception.errors import InputError
-from attr_perception.objects import MAX_IMAGE_SIDE, MAX_OBJECTS, Box, Image, Instance, Mask
+from attr_perception.objects import MAX_IMAGE_SIDE, MAX_OBJECTS, Box, Image, Instance, Mask, Viewpoint
+
+_FURTHEST_M = 1e9
 
 
 def checked_image(rgb: Any) -> Image:
@@ -28,6 +31,27 @@ def checked_stamp(stamp: Any) -> float:
     if not math.isfinite(seconds):
         raise InputError(f"the stamp must be a finite number of seconds, not {stamp!r}")
     return seconds
+
+
+def checked_viewpoint(intrinsics: Any, pose: Any) -> Viewpoint | None:
+    """None unless both are given."""
+    if intrinsics is None or pose is None:
+        return None
+    intrinsics, pose = _matrix(intrinsics, 3, "intrinsics"), _matrix(pose, 4, "pose")
+    if intrinsics.diagonal()[:2].min() < 1 or not np.allclose(intrinsics[2], (0, 0, 1)):
+        raise InputError("intrinsics must be [[fx, 0, cx], [0, fy, cy], [0, 0, 1]], in pixels")
+    rotation = pose[:3, :3]
+    is_rotation = np.abs(rotation @ rotation.T - np.eye(3)).max() < 0.01 and np.linalg.det(rotation) > 0
+    if not is_rotation or pose[3].tolist() != [0, 0, 0, 1] or np.abs(pose).max() > _FURTHEST_M:
+        raise InputError("pose must be a rotation and a translation in metres, with the last row 0, 0, 0, 1")
+    return Viewpoint(intrinsics, pose)
+
+
+def _matrix(given: Any, side: int, name: str) -> Any:
+    with suppress(TypeError, ValueError):
+        if (matrix := np.array(given, float)).shape == (side, side) and np.isfinite(matrix).all():
+            return matrix
+    raise InputError(f"{name} must be a {side} x {side} matrix of finite numbers")
 
 
 def checked_instances(instances: Iterable[Instance], rgb: Image) -> list[Instance]:
@@ -57,7 +81,9 @@ def _checked_instance(instance: Instance, width: float, height: float) -> Instan
         left, top = min(max(x0, 0.0), width - 1), min(max(y0, 0.0), height - 1)
         inside = (left, top, min(max(x1, left + 1), width), min(max(y1, top + 1), height))
         box, mask = inside, None if mask is None else _part_of_mask(mask, box, inside)
-    return Instance(instance.label, box, mask, int(instance.instance_id), instance.segmenter_track_id)
+    if not 0 <= (score := float(instance.score)) <= 1:
+        raise ValueError(f"the score must be from 0 to 1, not {score}")
+    return Instance(instance.label, box, mask, int(instance.instance_id), instance.segmenter_track_id, score)
 
 
 def _checked_box(box: Any) -> Box:

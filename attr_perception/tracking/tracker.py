@@ -2,14 +2,14 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from attr_perception.objects import Instance
+from attr_perception.objects import Box, Instance
 from attr_perception.tracking import matching
 from attr_perception.tracking.matching import Detections
 from attr_perception.tracking.motion import Floats, Indices, Motion
@@ -20,6 +20,7 @@ MAX_LOST_S = 2.0
 MAX_LOST_TRACKS = 500
 SURE_LOST_S = 0.5
 SURE_LOG_ODDS = 5.0
+WEAK_LOG_ODDS = 2.0
 HISTORY = 16
 
 _TRACK = np.dtype(
@@ -77,17 +78,30 @@ class Tracker:
         return self._tracks["id"].tolist()  # type: ignore[no-any-return]
 
     def update(
-        self, instances: Sequence[Instance], categories: Sequence[str], stamp: float, follows_segmenter: bool = False
+        self,
+        instances: Sequence[Instance],
+        categories: Sequence[str],
+        stamp: float,
+        follows_segmenter: bool = False,
+        min_score: float = 0,
+        carried: Mapping[int, Box] | None = None,
     ) -> tuple[list[int], Detections]:
-        """A track id for each instance, and the instances as arrays. Stamps must not go back."""
+        """A track id for each instance, and the instances as arrays. Stamps must not go back.
+
+        An instance under `min_score` starts no track, and gets 0. `carried` is where the pixels put some tracks.
+        """
         self._forget(stamp)
         vouched = [(each.segmenter_track_id or None) if follows_segmenter else None for each in instances]
         groups = np.array([self._groups[key] for key in zip(categories, vouched, strict=True)], np.int64)
         boxes, silhouettes = boxes_of(instances), silhouettes_of(instances)
-        detections = Detections(boxes, silhouettes, groups, np.array([name is not None for name in vouched], bool))
+        is_weak = np.array([each.score < min_score for each in instances], bool)
+        is_vouched = np.array([name is not None for name in vouched], bool)
+        detections = Detections(boxes, silhouettes, groups, is_vouched, is_weak)
         if len(self._tracks):
             self._motion.predict(stamp - self._stamp)
-        rows, columns, log_odds = self._match_despite_shake(detections)
+        rows, columns, log_odds = (
+            self._match_at(carried, detections) if carried else self._match_despite_shake(detections)
+        )
 
         tracks = self._tracks
         ids = np.zeros(len(boxes), np.int64)
@@ -95,8 +109,7 @@ class Tracker:
         was_lost = tracks["seen"][rows] < min(stamp - SURE_LOST_S, self._stamp)
         self.doubtful = set(ids[columns[(log_odds < SURE_LOG_ODDS) | was_lost]].tolist())
         self._motion.correct(rows, boxes[columns])
-        if len(rows) < len(boxes):
-            new = np.flatnonzero(ids == 0)
+        if len(new := np.flatnonzero((ids == 0) & ~is_weak)):
             born = np.zeros(len(new), _TRACK)
             born["id"] = ids[new] = list(islice(self._new_ids, len(new)))
             born["group"], born["is_vouched"] = groups[new], detections.is_vouched[new]
@@ -110,6 +123,13 @@ class Tracker:
         self._stamp = stamp
         return ids.tolist(), detections
 
+    def velocities(self, ids: Sequence[int]) -> Floats:
+        return self._motion.filters.velocity[self._rows_of(ids)]
+
+    def _rows_of(self, ids: Sequence[int]) -> Indices:
+        """Tracks are kept in the order of their ids."""
+        return self._tracks["id"].searchsorted(np.array(ids, np.int64))
+
     def _forget(self, stamp: float) -> None:
         seen = self._tracks["seen"]
         kept = np.flatnonzero(stamp - seen <= MAX_LOST_S)
@@ -122,6 +142,15 @@ class Tracker:
             alive = set(self._tracks["group"].tolist())
             for key in [key for key, group in self._groups.items() if group not in alive]:
                 del self._groups[key]
+
+    def _match_at(self, carried: Mapping[int, Box], detections: Detections) -> Matches:
+        """The filters themselves learn from the masks alone."""
+        ids, boxes = sorted(carried.keys() & set(self.ids)), self._motion.boxes
+        predicted = boxes.copy()
+        boxes[self._rows_of(ids)] = np.reshape([carried[track_id] for track_id in ids], (-1, 4))
+        matches = self._match(detections)
+        boxes[:] = predicted
+        return matches
 
     def _match_despite_shake(self, detections: Detections) -> Matches:
         """If many matches are weak, try again with all tracks shifted as by a jolt of the camera; keep the better."""
@@ -148,6 +177,7 @@ class Tracker:
     def _match(self, detections: Detections) -> Matches:
         pairs, terms = self._weigh(detections)
         log_odds = np.dot([self.weights[name] for name in terms], list(terms.values()))
+        log_odds -= WEAK_LOG_ODDS * detections.is_weak[pairs[1]]
         table = np.zeros((len(self._tracks), len(detections.boxes)))
         table[pairs] = np.maximum(log_odds, detections.is_vouched[pairs[1]] * SURE_LOG_ODDS)
         rows, columns = linear_sum_assignment(table, maximize=True)

@@ -79,7 +79,9 @@ def colour_ids(message: Any, channels: int) -> NDArray[np.uint32]:
     return packed
 
 
-def detected(name: str, class_names: Mapping[int, str], box: Sequence[float], track: str, position: int) -> Instance:
+def detected(
+    name: str, score: float, class_names: Mapping[int, str], box: Sequence[float], track: str, position: int
+) -> Instance:
     """`box` is the centre, the size and the angle. The id is `track` if a number, or else the place in the message."""
     x, y, width, height, angle = box
     if name.strip().isdecimal():
@@ -89,4 +91,6 @@ def detected(name: str, class_names: Mapping[int, str], box: Sequence[float], tr
     if not all(map(math.isfinite, box)) or width < 0 or height < 0:
         raise InputError(f"a detection has the box centre ({x}, {y}) and size {width} x {height}")
     number = int(track) if track.isdecimal() and len(track) <= 18 else position
-    return Instance(name, turned_box(x, y, width, height, angle), instance_id=number, segmenter_track_id=track or None)
+    # A publisher without scores leaves them at 0. Those of a scale other than probability say nothing here either.
+    score = score if 0 < score < 1 else 1.0
+    return Instance(name, turned_box(x, y, width, height, angle), None, number, track or None, score)

@@ -25,4 +25,4 @@ class VisionMsgs(SegmentationFormat):
         box, track = detection.bbox, getattr(detection, "id", getattr(detection, "tracking_id", ""))
         centre = getattr(box.center, "position", box.center)
         extent = (centre.x, centre.y, box.size_x, box.size_y, box.center.theta)
-        return detected(name, self.class_names, extent, track, position)
+        return detected(name, best.score if best else 1, self.class_names, extent, track, position)

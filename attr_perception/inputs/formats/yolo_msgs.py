@@ -24,7 +24,7 @@ class YoloMsgs(SegmentationFormat):
             centre, extent, outline = detection.bbox.center, detection.bbox.size, detection.mask
             name = self.class_names.get(detection.class_id) or detection.class_name or str(detection.class_id)
             box = (centre.position.x, centre.position.y, extent.x, extent.y, centre.theta)
-            instance = detected(name, self.class_names, box, detection.id, position)
+            instance = detected(name, detection.score, self.class_names, box, detection.id, position)
             if len(outline.data) >= 3:
                 size = (outline.width, outline.height) if min(outline.width, outline.height) > 0 else size
                 _fill(instance, outline)
