@@ -18,6 +18,7 @@
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
+  <exec_depend>nav_msgs</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
@@ -26,6 +27,7 @@
   <exec_depend>sensor_msgs</exec_depend>
 
   <!-- onnxruntime, mcap, pydantic, rosbags and pycocotools come from pip: see docs/installation.md. -->
+  <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>

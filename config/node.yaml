@@ -11,6 +11,9 @@
     objects_per_frame: 0           # 0: follows rate_hz
     adapt_to_load: true
     use_segmenter_track_ids: false
+    min_score: 0.5                 # a weaker detection starts no track
+    output: auto                   # pairs: images with a mask; camera: every image; auto: pairs while masks keep up
+    max_carry_s: 1.0               # how long a mask's objects are carried on
     frozen_after_s: 2.0            # 0: a picture that stands still is fine
 
     segmentation_format: cityscapes
@@ -22,7 +25,9 @@
     pairing_queue: 0               # 0: the messages of 2 s
     channel_order: auto            # rgb or bgr, for 8UC3
     bit_depth: 0                   # of a 16-bit camera; 0 finds out
+    camera_mounting: ""            # "x, y, z, roll, pitch, yaw" for each camera; empty: from /tf_static
 
+    cameras: ""                    # [front, left]: several cameras, each with its topics under its name
     autostart: true
     image_qos: auto                # auto, reliable or best_effort
     segmentation_qos: auto

@@ -26,12 +26,15 @@ def write_clips(folder: Path, frames: Iterable[ClipFrame]) -> int:
                 start_ns += last_ns + _PAUSE_NS
             count, last_ns, stamp_ns = count + 1, frame.stamp_ns, start_ns + frame.stamp_ns
             instances = frame.instances()
+            if frame.viewpoint:
+                bag.write_viewpoint(stamp_ns, frame.viewpoint, frame.size)
             ids = bag.write_frame(stamp_ns, frame.rgb(), instances)
             objects = []
             for record, instance, value in zip(frame.records, instances, ids, strict=True):
                 if value and (category := taxonomy.category_of(record.label)):
                     track_id = tracks.setdefault((start_ns, record.id), len(tracks) + 1)
-                    labels = {name: Attribute(ONE_OF.join(each), 1, 0) for name, each in record.attributes.items()}
+                    known = record.attributes | frame.from_track.get(record.id, {})
+                    labels = {name: Attribute(ONE_OF.join(each), 1, 0) for name, each in known.items()}
                     objects.append(ObjectAttributes(track_id, value, category.name, instance.box, labels))
             bag.write_result(TRUTH_TOPIC, Result(stamp_ns, objects, stamp_ns))
     return count

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
@@ -13,52 +13,92 @@ from attr_perception.bags.reader import Bag
 from attr_perception.bags.topics import Topics, choose_topics
 from attr_perception.errors import InputError
 from attr_perception.inputs.drops import DropLog
+from attr_perception.inputs.ego import Ego, Viewpoints
 from attr_perception.inputs.intake import DecodedFrame, Intake
-from attr_perception.objects import Result
+from attr_perception.inputs.pacing import Pacer
+from attr_perception.objects import Result, Viewpoint
 from attr_perception.outputs.messages import from_message
+from attr_perception.pipeline.settings import Settings
+from attr_perception.pipeline.stamped import Turn
 from attr_perception.stamps import header_ns
 
 _MOST_WAITING, _MOST_IMAGES, _MOST_TRUTHS = 32, 64, 1024
-_Event = tuple[str | None, int, Any]
-"""A topic, a stamp and what came. A frame has no topic; all else is a companion of the frame with its stamp."""
+_Event = tuple[str | None, int | None, Any]
+"""A topic, a stamp and what came. A frame has no topic; all else is a companion of the frame with its stamp.
+
+A frame without a stamp takes no companions.
+"""
 _Wait = tuple[int, Callable[[Any], None]]
 """The most companions of a topic that may wait, and what to do with one that finds no frame."""
 
 
+class Work(NamedTuple):
+    """A decoded job, with what else the bag knows of its frame."""
+
+    turn: Turn
+    frame: DecodedFrame
+    viewpoint: Viewpoint | None
+    truth: Result | None
+    decode_s: float
+
+
 def read_frames(path: Path, topics: Topics | None = None, **input_settings: Any) -> Iterator[DecodedFrame]:
-    """Every usable frame of a bag. Topics that are not given are found; the keywords are InputSettings."""
+    """A bag's usable frames with a mask. Topics that are not given are found; the keywords are InputSettings."""
     with Bag(path) as bag:
         chosen, settings = choose_topics(bag, topics or Topics(), input_settings)
         intake = Intake(settings, str(chosen.image), str(chosen.segmentation))
-        yield from (frame for frame, _, _ in paired_frames(bag, chosen, intake))
+        work = paced_work(bag, chosen, intake, Settings(output="pairs"), Viewpoints(Ego(), None))
+        yield from (each.frame for each in work)
 
 
-def paired_frames(
-    bag: Bag, topics: Topics, intake: Intake, on_unanswered: Callable[[Result], None] = lambda truth: None
-) -> Iterator[tuple[DecodedFrame, Result | None, float]]:
-    """Frames, their ground truth and the seconds that decoding took. No frame at all is an InputError.
+def paced_work(
+    bag: Bag,
+    topics: Topics,
+    intake: Intake,
+    settings: Settings,
+    viewpoints: Viewpoints,
+    on_unanswered: Callable[[Result], None] = lambda truth: None,
+) -> Iterator[Work]:
+    """What a node that never falls behind would do, by the bag's times of arrival. No frame at all is an InputError.
 
     `on_unanswered` gets the ground truth that no frame came with.
     """
-    adders = {topics.image: intake.add_image, topics.segmentation: intake.add_segmentation}
-    adders |= {topics.labels: intake.add_labels} if topics.labels else {}
+    pacer = Pacer(intake, settings, keeps_all=True)
+    adders = {
+        topics.image: pacer.add_image,
+        topics.segmentation: pacer.add_segmentation,
+        topics.labels: pacer.add_labels,
+        topics.camera_info: viewpoints.add_camera_info,
+        topics.odometry: viewpoints.ego.add_odometry,
+        topics.transforms: viewpoints.ego.add_transforms,
+    }
+
+    def jobs() -> Iterator[_Event]:
+        for pair, turn in pacer.take():
+            started = time.perf_counter()
+            if frame := intake.decode(pair):
+                seen_from = None if turn is Turn.CARRY else viewpoints.at(frame.header, frame.stamp_ns, frame.rgb.shape)
+                work = Work(turn, frame, seen_from, None, time.perf_counter() - started)
+                yield None, None if turn is Turn.CORRECT else frame.stamp_ns, work
 
     def events() -> Iterator[_Event]:
-        for topic, message in _deserialized(bag, [*adders, topics.truth], intake.drops):
+        last_ns = None
+        for topic, time_ns, message in _deserialized(bag, [*adders, topics.truth], intake.drops):
+            # What arrives together is dealt with together.
+            if time_ns != last_ns or topic == topics.image:
+                yield from jobs()
+            last_ns = time_ns
             if topic in adders:
-                yield from ((None, header_ns(pair.image), pair) for pair in adders[topic](message))
+                adders[topic](message)
             else:
                 yield topic, header_ns(message), from_message(message)
-        yield from ((None, header_ns(pair.image), pair) for pair in intake.finish())
+        pacer.add_pairs(intake.finish())
+        yield from jobs()
 
     has_frames = False
-    for pair, companions in _joined(events(), {topics.truth: (_MOST_TRUTHS, on_unanswered)}):
-        truth, started = companions.get(topics.truth), time.perf_counter()
-        if frame := intake.decode(pair):
-            has_frames = True
-            yield frame, truth, time.perf_counter() - started
-        elif truth:
-            on_unanswered(truth)
+    for work, companions in _joined(events(), {topics.truth: (_MOST_TRUTHS, on_unanswered)}):
+        has_frames = True
+        yield work._replace(truth=companions.get(topics.truth))
     if not has_frames:
         raise InputError("; ".join([f"no usable frame: {intake.diagnosis(float('inf'))}", *bag.damage]))
 
@@ -69,7 +109,7 @@ def recorded_messages(
     """Each recorded /attributes message, its ground truth and its image message, where it has those."""
 
     def events() -> Iterator[_Event]:
-        for topic, message in _deserialized(bag, [topics.attributes, topics.image, topics.truth], drops):
+        for topic, _, message in _deserialized(bag, [topics.attributes, topics.image, topics.truth], drops):
             item = from_message(message) if topic == topics.truth else message
             yield None if topic == topics.attributes else topic, header_ns(message), item
 
@@ -81,24 +121,27 @@ def recorded_messages(
         yield message, companions.get(topics.truth), companions.get(topics.image)
 
 
-def _deserialized(bag: Bag, topics: list[str | None], drops: DropLog) -> Iterator[tuple[str, Any]]:
+def _deserialized(bag: Bag, topics: list[str | None], drops: DropLog) -> Iterator[tuple[str, int, Any]]:
     wanted = [topic for topic in topics if topic]
     for entry in tqdm(bag.messages(wanted), total=bag.count(wanted) or None, unit=" messages", disable=None):
         try:
-            yield entry.channel.topic, entry.deserialize()
+            yield entry.channel.topic, entry.time_ns, entry.deserialize()
         except InputError as error:
             drops.add("unreadable message", entry.time_ns, str(error))
 
 
 def _joined(events: Iterable[_Event], topics: Mapping[str | None, _Wait]) -> Iterator[tuple[Any, dict[Any, Any]]]:
     """Gives each frame its companions by topic, whether they were recorded before or after it."""
-    waiting: deque[tuple[int, Any]] = deque()
-    unclaimed: dict[str, dict[int, Any]] = {topic: {} for topic in topics if topic}
+    waiting: deque[tuple[int | None, Any]] = deque()
+    unclaimed: dict[str, dict[int | None, Any]] = {topic: {} for topic in topics if topic}
 
-    def discard(topic: str, stamps: Iterable[int]) -> None:
+    def discard(topic: str, stamps: Iterable[int | None]) -> None:
         _, on_unused = topics[topic]
         for stamp_ns in stamps:
             on_unused(unclaimed[topic].pop(stamp_ns))
+
+    def is_complete(stamp_ns: int | None) -> bool:
+        return stamp_ns is None or all(stamp_ns in each for each in unclaimed.values())
 
     def release() -> tuple[Any, dict[str, Any]]:
         stamp_ns, item = waiting.popleft()
@@ -116,7 +159,7 @@ def _joined(events: Iterable[_Event], topics: Mapping[str | None, _Wait]) -> Ite
             unclaimed[topic][stamp_ns] = item
             most, _ = topics[topic]
             discard(topic, list(unclaimed[topic])[:-most])
-        while waiting and (len(waiting) > _MOST_WAITING or all(waiting[0][0] in each for each in unclaimed.values())):
+        while waiting and (len(waiting) > _MOST_WAITING or is_complete(waiting[0][0])):
             yield release()
     while waiting:
         yield release()

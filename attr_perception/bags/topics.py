@@ -11,6 +11,13 @@ import numpy as np
 from attr_perception.bags.reader import Bag
 from attr_perception.bags.storage import BagMessage
 from attr_perception.errors import InputError
+from attr_perception.inputs.ego import (
+    CAMERA_INFO_TYPE,
+    ODOMETRY_TYPE,
+    TRANSFORMS_TOPIC,
+    TRANSFORMS_TYPE,
+    info_topic_beside,
+)
 from attr_perception.inputs.formats import FORMATS
 from attr_perception.inputs.formats.kitti_mots import IGNORE_REGION
 from attr_perception.inputs.images import COMPRESSED_TYPE, IMAGE_TYPE, decode_ids
@@ -33,6 +40,9 @@ class Topics:
     labels: str | None = None
     truth: str | None = None
     attributes: str | None = None
+    camera_info: str | None = None
+    odometry: str | None = None
+    transforms: str | None = None
 
 
 def choose_topics(bag: Bag, given: Topics, keywords: dict[str, Any]) -> tuple[Topics, InputSettings]:
@@ -55,7 +65,8 @@ def choose_topics(bag: Bag, given: Topics, keywords: dict[str, Any]) -> tuple[To
         raise InputError(f"--labels-topic does not apply to segmentation_format {settings.segmentation_format}")
     survey.require_type(image, _IMAGE_TYPES)
     survey.require_type(segmentation, _IMAGE_TYPES if expected.message_type == IMAGE_TYPE else (expected.message_type,))
-    return Topics(image, segmentation, labels if expected.labels_type else None, survey.truth()), settings
+    chosen = Topics(image, segmentation, labels if expected.labels_type else None, survey.truth())
+    return replace(chosen, **survey.ego(str(image))), settings
 
 
 def choose_recorded_topics(bag: Bag, given: Topics) -> Topics:
@@ -106,6 +117,19 @@ class _Survey:
         topic = self.pick("truth", found, required=False)
         self.require_type(topic, (ATTRIBUTES_TYPE,))
         return topic
+
+    def ego(self, image: str) -> dict[str, str | None]:
+        """Where several fit, none is taken: a replay that needs no motion should not have to choose."""
+        chosen = {}
+        for role, kind, usual in (
+            ("odometry", ODOMETRY_TYPE, None),
+            ("camera_info", CAMERA_INFO_TYPE, info_topic_beside(image)),
+            ("transforms", TRANSFORMS_TYPE, TRANSFORMS_TOPIC),
+        ):
+            found = [topic for topic, own in self._bag.topics.items() if own == kind and usual in (None, topic)]
+            chosen[role] = self.pick(role, found * (len(found) == 1), required=False)
+            self.require_type(chosen[role], (kind,))
+        return chosen if chosen["odometry"] else {}
 
     def require_type(self, topic: str | None, kinds: tuple[str, ...]) -> None:
         if topic and self._bag.topics[topic] not in kinds:

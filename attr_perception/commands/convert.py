@@ -7,7 +7,7 @@ from tqdm import tqdm
 
 from attr_perception.bags.clips import write_clips
 from attr_perception.bags.reader import METADATA
-from attr_perception.bags.writer import IMAGE_TOPIC, SEGMENTATION_TOPIC, TRUTH_TOPIC, files_of_bag
+from attr_perception.bags.writer import CLIP_TOPICS, files_of_bag
 from attr_perception.commands.flags import refuse_unused
 from attr_perception.datasets.kitti import kitti_clips
 from attr_perception.datasets.scalabel import read_scalabel
@@ -37,4 +37,4 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _earlier_files(folder: Path) -> list[str]:
-    return files_of_bag(folder, (IMAGE_TOPIC, SEGMENTATION_TOPIC, TRUTH_TOPIC))
+    return files_of_bag(folder, CLIP_TOPICS)

@@ -16,6 +16,8 @@ _TOPIC_HELP = {
     "labels": "Isaac Sim's names for its ids",
     "truth": "ground truth, as ObjectAttributesArray",
     "attributes": "with --recorded, the results to score",
+    "odometry": "the vehicle's pose, for motion",
+    "camera_info": "the camera's CameraInfo, if it does not lie beside the image",
 }
 
 
@@ -39,7 +41,7 @@ def given_settings(arguments: argparse.Namespace, of: type[Section]) -> dict[str
 def add_topics(parser: argparse.ArgumentParser, roles: Collection[str] = _TOPIC_HELP) -> None:
     group = parser.add_argument_group("topics", "each is found by itself when only one fits")
     for role in roles:
-        group.add_argument(f"--{role}-topic", metavar="TOPIC", help=_TOPIC_HELP[role])
+        group.add_argument(f"--{role.replace('_', '-')}-topic", metavar="TOPIC", help=_TOPIC_HELP[role])
 
 
 def given_topics(arguments: argparse.Namespace) -> dict[str, str | None]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from attr_perception.bags.topics import Topics
 from attr_perception.commands.flags import add_settings, add_topics, given_settings, given_topics, refuse_unused
 from attr_perception.inputs.settings import InputSettings
+from attr_perception.outputs.standard import OUTPUTS
 from attr_perception.pipeline.settings import Settings
 from attr_perception.replay import thresholds
 from attr_perception.replay.replaying import Replay
@@ -21,6 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, help="the folder for results and report")
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results in --out")
     parser.add_argument("--video", action="store_true", help=f"also write an annotated {VIDEO}")
+    parser.add_argument(
+        "--also-write", nargs="+", default=[], choices=OUTPUTS, help="standard messages, into the results' bag"
+    )
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--compare", action="store_true", help="also infer every object in every frame, and compare")
     mode.add_argument("--recorded", action="store_true", help="score the /attributes in the bag; runs no model")
@@ -33,7 +37,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.recorded:
-        unused = {*Settings.model_fields, *InputSettings.model_fields, "segmentation", "labels"} - _CAMERA_SETTINGS
+        unused = {
+            *Settings.model_fields,
+            *InputSettings.model_fields,
+            "segmentation",
+            "labels",
+            "odometry",
+            "camera_info",
+        } - _CAMERA_SETTINGS
         refuse_unused(arguments, sorted(unused), "with --recorded")
     else:
         refuse_unused(arguments, ["attributes"], "without --recorded")
@@ -43,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
         for group in (InputSettings, Settings)
     )
     topics, modes = Topics(**given_topics(arguments)), (arguments.video, arguments.compare, arguments.recorded)
-    report = Replay(topics, inputs, pipeline, arguments.thresholds, *modes).run(
+    report = Replay(topics, inputs, pipeline, arguments.thresholds, *modes, arguments.also_write).run(
         arguments.bag, arguments.out, arguments.overwrite
     )
     print(summary_text(report), f"report: {arguments.out / PAGE}", sep="\n")

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from pycocotools import mask as coco_mask
 
+from attr_perception.datasets.kitti_poses import Places, read_viewpoints, true_motion
 from attr_perception.datasets.parsing import corners, parse_table
 from attr_perception.datasets.records import ClipFrame, Record
 from attr_perception.errors import InputError
@@ -55,7 +56,8 @@ def kitti_sequences(root: Path, with_images: bool = True) -> list[str]:
 def read_kitti(root: Path, sequence: str, with_images: bool = True) -> Iterator[ClipFrame]:
     """The frames that have an image; without `with_images`, every frame up to the last mask."""
     masks = _read_masks(root / "instances_txt" / f"{sequence}.txt")
-    labels = _read_labels(_folder(root, "label_02", f"{sequence}.txt"))
+    labels, places = _read_labels(_folder(root, "label_02", f"{sequence}.txt"))
+    viewpoints = read_viewpoints(*(_folder(root, kind, f"{sequence}.txt") for kind in ("calib", "poses")))
     folder = _folder(root, "image_02", sequence)
     if with_images:
         pictures = (path for path in folder.glob("*") if path.suffix.lower() in (".png", ".jpg", ".jpeg"))
@@ -67,7 +69,7 @@ def read_kitti(root: Path, sequence: str, with_images: bool = True) -> Iterator[
     sizes = (encoded["size"] for entries in masks.values() for _, encoded, _ in entries)
     size = next(sizes, None) or (read_image(min(images.values())).shape[:2] if images else (0, 0))
     for number, image in sorted(images.items()):
-        records = []
+        records, from_track = [], dict[int, Attributes]()
         for object_id, encoded, box in masks.get(number, ()):
             label = _CLASSES[object_id // _CLASS_STEP]
             label_box, attributes = labels.get((number, object_id % _CLASS_STEP), (box, {}))
@@ -75,7 +77,10 @@ def read_kitti(root: Path, sequence: str, with_images: bool = True) -> Iterator[
             agrees = ("form" in attributes) == (label == "car") and _share_inside(box, label_box) >= _MIN_SHARE_IN_BOX
             labelled = attributes if agrees else {}
             records.append(Record(image, label, box, encoded, labelled, {}, sequence, object_id, str(object_id)))
-        yield ClipFrame(number * PERIOD_NS, image, (size[0], size[1]), records)
+            if labelled and (motion := true_motion(label, number, object_id % _CLASS_STEP, places, viewpoints)):
+                from_track[object_id] = {"motion": (motion,)}
+        viewpoint = viewpoints[number] if number < len(viewpoints) else None
+        yield ClipFrame(number * PERIOD_NS, image, (size[0], size[1]), records, viewpoint, from_track)
 
 
 def _folder(root: Path, kind: str, name: str) -> Path:
@@ -95,15 +100,19 @@ def _read_masks(path: Path) -> dict[int, list[tuple[int, dict[str, Any], Box]]]:
     return masks
 
 
-def _read_labels(path: Path) -> dict[tuple[int, int], tuple[Box, Attributes]]:
+def _read_labels(path: Path) -> tuple[dict[tuple[int, int], tuple[Box, Attributes]], Places]:
+    places = {}
+
     def label(frame: str, track: str, kind: str, _truncated: str, occluded: str, alpha: str, *rest: str) -> Any:
         x0, y0, x1, y1 = map(float, rest[:4])
+        if len(rest) >= 10:
+            places[int(frame), int(track)] = np.array(rest[7:10], float)
         return (int(frame), int(track)), ((x0, y0, x1, y1), kitti_attributes(kind, int(occluded), float(alpha)))
 
     labels = dict(parse_table(path, label)) if path.exists() else {}
     if not labels:
         logger.warning("%s is missing or empty, so its sequence has no attribute labels", path)
-    return labels
+    return labels, places
 
 
 def _share_inside(box: Box, other: Box) -> float:

@@ -13,7 +13,7 @@ from pycocotools import mask as coco_mask
 from tqdm import tqdm
 
 from attr_perception.errors import InputError, blame
-from attr_perception.objects import Box, Image, Instance, Mask
+from attr_perception.objects import Box, Image, Instance, Mask, Viewpoint
 from attr_perception.pictures import read_image
 
 
@@ -98,6 +98,9 @@ class ClipFrame:
     """Height and width."""
     records: list[Record]
     """`id` is the true track; `attributes` are in the street taxonomy."""
+    viewpoint: Viewpoint | None = None
+    from_track: dict[int, dict[str, tuple[str, ...]]] = field(default_factory=dict)
+    """By `id`, the labels that no single picture shows."""
 
     def rgb(self) -> Image:
         return read_image(self.image)

@@ -23,6 +23,7 @@ class VideoScores:
         self.tally = Tally(taxonomy)
         self._truth = TruthScores(taxonomy) if has_truth else None
         self._seconds: defaultdict[str, array[float]] = defaultdict(lambda: array("f"))
+        self._owed: dict[str, float] = {}
         self._work: Counter[str] = Counter()
         self._unmapped: set[str] = set()
 
@@ -34,11 +35,18 @@ class VideoScores:
         if self._truth:
             self._truth.add_unanswered(truth)
 
-    def add_work(self, statistics: FrameStatistics, decode_s: float) -> None:
+    def add_work(self, statistics: FrameStatistics, decode_s: float, is_late_mask: bool) -> None:
+        """A late mask's time is charged to the next frame, which may have to wait for it."""
         pipeline_s = sum(statistics.seconds.values())
         stages = {"decode": decode_s, **statistics.seconds, "pipeline": pipeline_s, "total": decode_s + pipeline_s}
+        stages = {stage: seconds + self._owed.pop(stage, 0) for stage, seconds in stages.items()}
+        if is_late_mask:
+            self._owed = stages
+            self._work.update(read=statistics.read, non_finite=statistics.non_finite)
+            return
         for stage, seconds in stages.items():
             self._seconds[stage].append(seconds)
+        self._work["carried_frames"] += statistics.carried
         self._work.update({name: getattr(statistics, name) for name in ("read", "reused", "stale", "non_finite")})
         self._work["frozen_frames"] += statistics.frozen
         self._work["colourless_frames"] += statistics.colourless
@@ -56,7 +64,8 @@ class VideoScores:
 
 def agreements(first: Result, second: Result, taxonomy: Taxonomy) -> Iterator[bool]:
     """Wherever two pipelines both name a value for an object, whether it is the same."""
-    for ours, theirs in zip(first.objects, second.objects, strict=True):
+    by_track = {each.track_id: each for each in second.objects}
+    for ours, theirs in ((each, by_track[each.track_id]) for each in first.objects if each.track_id in by_track):
         for name in ours.attributes.keys() & theirs.attributes.keys():
             values = ours.attributes[name].value, theirs.attributes[name].value
             if UNKNOWN not in values:

@@ -25,6 +25,8 @@ class Pair(NamedTuple):
 
     image: Any
     segmentation: Any
+    skipped: int = 0
+    """The images without a mask since the last pair."""
 
 
 class _Waiting(NamedTuple):
@@ -74,13 +76,17 @@ class _Queue:
 class Pairer:
     """Gives each segmentation the image nearest in stamp, within the tolerance. No message is used twice."""
 
+    patience_s = 1.0
+    """An image without a mask is a drop only this long after the last pair, when the segmenter has gone silent."""
+
     def __init__(self, tolerance_s: float, offset_s: float, limit: int, topics: dict[str, str], drops: DropLog) -> None:
         self._tolerance_ns, self._limit, self._drops = round(tolerance_s * NS), limit, drops
         self._images = _Queue(IMAGE, topics[IMAGE], 0)
         self._masks = _Queue(SEGMENTATION, topics[SEGMENTATION], round(offset_s * NS))
         self._queues = {IMAGE: self._images, SEGMENTATION: self._masks}
         self._paired = Timeline(NS)
-        self._late_in_a_row = 0
+        self._late_in_a_row = self._skipped = 0
+        self.unmasked = 0
         self._paired_at = -math.inf
 
     def on_idle(self) -> list[Pair]:
@@ -154,7 +160,8 @@ class Pairer:
             self._drop(masks, masks.take(mask))
             images.went_back = masks.went_back = False
             if self._is_in_time(image.stamp_ns):
-                pairs.append(Pair(image.message, mask.message))
+                pairs.append(Pair(image.message, mask.message, self._skipped))
+                self._skipped = 0
                 self._paired_at = time.monotonic()
         return pairs
 
@@ -172,10 +179,15 @@ class Pairer:
         return min((b - a for a, b in pairwise(self._images.timeline.stamps)), default=_SHORTEST_PERIOD_NS)
 
     def _drop(self, queue: _Queue, entries: Iterable[_Waiting], cause: str = "") -> None:
+        is_unmasked, paired = queue is self._images and not cause, self._paired.stamps
         cause = cause or f"{queue.name} with no {_PARTNER[queue.name]}"
         for entry in list(entries):
             del queue.waiting[bisect(queue.waiting, entry[:2])]
-            self._drops.add(cause, entry.stamp_ns + queue.offset_ns)
+            self._skipped += is_unmasked
+            if is_unmasked and paired and 0 < entry.stamp_ns - paired[-1] <= self.patience_s * NS:
+                self.unmasked += 1
+            else:
+                self._drops.add(cause, entry.stamp_ns + queue.offset_ns)
 
     def _drop_doubted(self, queue: _Queue) -> None:
         if queue.doubted is not None:

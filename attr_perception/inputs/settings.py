@@ -7,6 +7,7 @@ from pydantic import model_validator
 
 from attr_perception.errors import InputError
 from attr_perception.inputs.camera import CHANNEL_ORDERS, Camera
+from attr_perception.inputs.ego import Matrix, parse_mountings
 from attr_perception.inputs.formats import FORMATS
 from attr_perception.inputs.pairing import MAX_QUEUE, MAX_WAIT_S
 from attr_perception.inputs.scaling import FITS, NEEDS_SIZE
@@ -39,11 +40,15 @@ class InputSettings(Section):
         "auto", "rgb or bgr, for a camera whose encoding does not say (8UC3) or is wrong"
     )
     bit_depth: int = setting(0, "the bits that a 16-bit camera fills, from 8 to 16; 0 finds out", 0, 16)
+    camera_mounting: str = setting(
+        "", "x, y, z, roll, pitch, yaw of each camera's body in the odometry's child frame; empty: from /tf_static"
+    )
 
     @model_validator(mode="after")
     def _can_work(self) -> "InputSettings":
         if 0 < self.bit_depth < 8:
             raise InputError(f"bit_depth: {self.bit_depth} is neither 0 nor from 8 to 16")
+        parse_mountings(self.camera_mounting)
         reader = FORMATS[self.segmentation_format](self.names_by_number())
         if not (self.size() or reader.states_size or self.segmentation_fit == FITS[0]):
             raise InputError(f"{self.segmentation_format}: {NEEDS_SIZE}")
@@ -51,6 +56,12 @@ class InputSettings(Section):
 
     def camera(self) -> Camera:
         return Camera(self.channel_order, self.bit_depth)
+
+    def mountings(self, cameras: int) -> list[Matrix | None]:
+        given = parse_mountings(self.camera_mounting)
+        if len(given) not in (0, cameras):
+            raise InputError(f"camera_mounting: needs six numbers for each of {cameras}, and has {6 * len(given)}")
+        return [*given] or [None] * cameras
 
     def size(self) -> tuple[int, int] | None:
         """`segmentation_size` as width and height."""

@@ -14,7 +14,7 @@ _Rectangle = tuple[int, int, int, int]
 _FONT, _PADDING, _MAX_LINE = cv2.FONT_HERSHEY_SIMPLEX, 3, 32
 _WHITE, _PANEL = (255, 255, 255), (24, 24, 24)
 # Values that mean nothing without their attribute's name.
-_BARE_VALUES = ("yes", "no", "other", "off")
+_BARE_VALUES = ("yes", "other", "off")
 _SMALL_SHARE = 0.002
 """Of the frame. No label may cover an object below it."""
 # In objects hidden by a label.
@@ -41,18 +41,18 @@ def annotate(
         if mask is not None and mask.any():
             outlines, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
             corner = tuple(round(edge) for edge in instances[position].box[:2])
-            cv2.drawContours(canvas, outlines, -1, _colour(entry), round(4 * scale), offset=corner)
+            cv2.drawContours(canvas, outlines, -1, colour_of(entry), round(4 * scale), offset=corner)
         else:
-            cv2.rectangle(canvas, box[:2], box[2:], _colour(entry), round(4 * scale))
+            cv2.rectangle(canvas, box[:2], box[2:], colour_of(entry), round(4 * scale))
 
     layout = _Layout(width, height, boxes)
     panels: list[tuple[_Rectangle, list[str], tuple[int, ...]]] = []
     if caption:
         panels.append(((0, 0, *_size([_printable(caption)], scale)), [_printable(caption)], _WHITE))
         layout.reserve(panels[0][0])
-    specs = (taxonomy or street_taxonomy()).attributes()
-    urgent = {category.name for category, spec in specs if spec.beyond_budget}
-    graded = {spec.name for _, spec in specs if "none" in spec.values}
+    taxonomy = taxonomy or street_taxonomy()
+    urgent = {category.name for category, spec in taxonomy.attributes() if spec.beyond_budget}
+    graded = graded_names(taxonomy)
     ranked = sorted(
         zip(objects, boxes, strict=True), key=lambda item: (item[0].category not in urgent, -_area(item[1]))
     )
@@ -60,11 +60,11 @@ def annotate(
         if entry.category in urgent or _area(box) < _SMALL_SHARE * width * height:
             layout.reserve(box)
     for entry, box in ranked:
-        for lines in (_lines(entry, graded), [f"#{entry.track_id}"]) if entry.category else ():
+        for lines in (label_lines(entry, graded), [f"#{entry.track_id}"]) if entry.category else ():
             if place := layout.place(box, _size(lines, scale)):
                 nearest = (min(max(place[0], box[0]), box[2]), min(max(place[1], box[1]), box[3]))
-                cv2.line(canvas, place[:2], nearest, _colour(entry), 1, cv2.LINE_AA)
-                panels.append((place, lines, _colour(entry)))
+                cv2.line(canvas, place[:2], nearest, colour_of(entry), 1, cv2.LINE_AA)
+                panels.append((place, lines, colour_of(entry)))
                 break
     for (x0, y0, x1, y1), lines, colour in panels:
         canvas[y0:y1, x0:x1] = _PANEL
@@ -84,16 +84,20 @@ def _area(box: _Rectangle) -> int:
     return (box[2] - box[0]) * (box[3] - box[1])
 
 
-def _colour(entry: ObjectAttributes) -> tuple[int, ...]:
+def colour_of(entry: ObjectAttributes) -> tuple[int, ...]:
     # Cyan to magenta only: a red, yellow or green outline would read as a light's state.
     hue = 0.48 + 0.42 * (entry.track_id * 0.618034 % 1)
     return tuple(round(255 * part) for part in colorsys.hsv_to_rgb(hue, 0.55 if entry.category else 0, 1))
 
 
-def _lines(entry: ObjectAttributes, graded: Collection[str]) -> list[str]:
+def graded_names(taxonomy: Taxonomy) -> set[str]:
+    return {spec.name for _, spec in taxonomy.attributes() if "none" in spec.values}
+
+
+def label_lines(entry: ObjectAttributes, graded: Collection[str]) -> list[str]:
     lines = [f"#{entry.track_id} {entry.category}" if entry.track_id else entry.category]
     for name, attribute in entry.attributes.items():
-        if attribute.value not in (UNKNOWN, "none"):
+        if attribute.value not in (UNKNOWN, "none", "no"):
             needs_name = name in graded or attribute.value in _BARE_VALUES or attribute.value[-1:].isdecimal()
             text = f"{name} {attribute.value}" if needs_name else attribute.value
             if len(lines) > 1 and len(lines[-1]) + len(text) < 18:

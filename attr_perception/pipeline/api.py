@@ -53,6 +53,15 @@ class Pipeline:
         self._warnings: set[str] = set()
         self.reset()
 
+    def for_cameras(self, count: int) -> list["Pipeline"]:
+        """This one and further ones, which share its model, its settings and its budget. Call it once."""
+        own = self.settings.model_dump(exclude={"model", *_OF_THE_MODEL})
+        pipelines = [self, *(Pipeline(model=self.loaded_model, **own) for _ in range(count - 1))]
+        self.budget.share_among(count)
+        for pipeline in pipelines:
+            pipeline.budget = self.budget
+        return pipelines
+
     def reset(self) -> None:
         """Forget all tracks and results. Track ids go on counting, so that none is given twice."""
         self._camera = CameraState((0, 0), self.settings, self._new_track_ids)

@@ -11,6 +11,7 @@ from attr_perception.bags.topics import Topics, choose_recorded_topics, choose_t
 from attr_perception.errors import InputError
 from attr_perception.files import atomic_output, require_free, require_ours
 from attr_perception.inputs.settings import InputSettings
+from attr_perception.pipeline.settings import Settings
 from attr_perception.replay import results, thresholds
 from attr_perception.replay.report import write_report
 from attr_perception.replay.results import ResultFiles
@@ -30,6 +31,8 @@ class Replay:
     video: bool = False
     compare: bool = False
     recorded: bool = False
+    outputs: Sequence[str] = ()
+    """Standard outputs to write into the bag."""
 
     def run(self, path: Path, out: Path, overwrite: bool) -> dict[str, Any]:
         """Writes `out`, and returns the report."""
@@ -47,8 +50,10 @@ class Replay:
             if self.video and not topics.image:
                 raise InputError("--video needs a camera topic, and the bag has none")
             folder.mkdir()
-            paced_by, video = str(topics.attributes or topics.segmentation), folder / results.VIDEO
-            with ResultFiles(folder, bag.count([paced_by]), bag.rate_hz(paced_by) if self.video else None) as files:
+            in_pairs = parse(Settings, self.pipeline).output == "pairs"
+            paced_by = str(topics.attributes or (topics.segmentation if in_pairs else topics.image))
+            video, video_hz = folder / results.VIDEO, bag.rate_hz(paced_by) if self.video else None
+            with ResultFiles(folder, bag.count([paced_by]), video_hz, list(dict.fromkeys(self.outputs))) as files:
                 if self.recorded:
                     measured = run_recorded(bag, topics, files, inputs.camera())
                 else:

@@ -49,6 +49,8 @@ def summary_text(report: dict[str, Any]) -> str:
         lines.append(f"segmentation_format: {report['settings']['segmentation_format']}")
     lines += [f"warning: {text}" for text in _warnings(report)]
     lines.append(f"{report['frames']} frames ({report['duration_s']:.1f} s) in {report['run_s']:.1f} s")
+    if unmasked := report.get("images_without_mask"):
+        lines.append(f"{unmasked} images had no mask; objects were carried to {report['work']['carried_frames']}")
     lines.append(_figures(report))
     if baseline := report.get("without_reuse"):
         lines.append(f"without reuse: {_figures(baseline)}")
@@ -62,7 +64,7 @@ def summary_text(report: dict[str, Any]) -> str:
 
 
 def _warnings(report: dict[str, Any]) -> list[str]:
-    warnings = list(report["damage"])
+    warnings = [*report["damage"], *report.get("notes", ())]
     if not report["objects"]:
         warnings.append("no frame has an object; check the segmentation topic and its format")
     if frozen := report["work"].get("frozen_frames"):

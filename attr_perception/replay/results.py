@@ -1,13 +1,13 @@
 """What a replay writes frame by frame."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from attr_perception.bags.writer import ATTRIBUTES_TOPIC, files_of_bag, write_bag
+from attr_perception.bags.writer import ATTRIBUTES_TOPIC, RESULT_TOPICS, files_of_bag, write_bag
 from attr_perception.errors import MALFORMED
 from attr_perception.evaluation.truth import Mistake
 from attr_perception.files import read_json
@@ -16,7 +16,7 @@ from attr_perception.outputs.drawing import annotate
 from attr_perception.outputs.video import video_writer
 from attr_perception.replay.gallery import Gallery
 from attr_perception.stamps import NS
-from attr_perception.taxonomy import Taxonomy
+from attr_perception.taxonomy import Taxonomy, street_taxonomy
 
 LINES, BAG, VIDEO, REPORT, PAGE = ("attributes.jsonl", "attributes", "video.mp4", "report.json", "report.html")
 
@@ -37,7 +37,7 @@ def earlier_files(folder: Path) -> list[str]:
         if "video_bytes" in report
         else -2 < video.st_mtime - started < report["run_s"] + 2
     )
-    bag = [f"{BAG}/{name}" for name in files_of_bag(folder / BAG, [ATTRIBUTES_TOPIC])]
+    bag = [f"{BAG}/{name}" for name in files_of_bag(folder / BAG, RESULT_TOPICS)]
     return [LINES, REPORT, PAGE, *bag, *([VIDEO] if is_our_video else [])]
 
 
@@ -46,8 +46,9 @@ class ResultFiles(ExitStack):
 
     taxonomy: Taxonomy | None = None
 
-    def __init__(self, folder: Path, expected_frames: int, video_hz: float | None) -> None:
+    def __init__(self, folder: Path, expected_frames: int, video_hz: float | None, outputs: Sequence[str]) -> None:
         super().__init__()
+        self._outputs = outputs
         self.pictures = Gallery(expected_frames)
         self.seconds = 0.0
         """The time that the stamps cover, not counting steps back."""
@@ -68,6 +69,8 @@ class ResultFiles(ExitStack):
         self.seconds += max(result.stamp_ns - self._last_ns, 0) / NS if self._number else 0
         self._lines.write(json.dumps(_line(result)) + "\n")
         self._bag.write_result(ATTRIBUTES_TOPIC, result, frame_id)
+        for name in self._outputs:
+            self._bag.write_standard(name, result, frame_id, self.taxonomy or street_taxonomy())
         rgb = cache(rgb)
         self.pictures.add_mistakes(self._number, mistakes, rgb)
         wants_frame = self.pictures.wants_frame(self._number, bool(result.objects))

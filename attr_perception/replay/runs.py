@@ -4,7 +4,7 @@ from collections import Counter
 from functools import partial
 from typing import Any
 
-from attr_perception.bags.frames import paired_frames, recorded_messages
+from attr_perception.bags.frames import paced_work, recorded_messages
 from attr_perception.bags.reader import Bag
 from attr_perception.bags.topics import Topics
 from attr_perception.errors import InputError
@@ -12,12 +12,13 @@ from attr_perception.evaluation.scoring import share
 from attr_perception.evaluation.video import VideoScores, agreements
 from attr_perception.inputs.camera import Camera
 from attr_perception.inputs.drops import DropLog
+from attr_perception.inputs.ego import ODOMETRY_TYPE, Ego, Viewpoints
 from attr_perception.inputs.intake import Intake
 from attr_perception.inputs.settings import InputSettings
 from attr_perception.objects import Image, Result
 from attr_perception.outputs.messages import from_message
 from attr_perception.pipeline import Pipeline
-from attr_perception.pipeline.stamped import StampedPipeline
+from attr_perception.pipeline.stamped import StampedPipeline, Turn
 from attr_perception.replay.results import ResultFiles
 from attr_perception.taxonomy import street_taxonomy
 
@@ -39,27 +40,42 @@ def run_pipeline(
         for each in (scores, baseline_scores):
             each.add_unanswered(truth)
 
-    for frame, truth, decode_s in paired_frames(bag, topics, intake, on_unanswered):
+    viewpoints, notes = Viewpoints(Ego(), settings.mountings(1)[0]), dict[str, str]()
+    for turn, frame, viewpoint, truth, decode_s in paced_work(
+        bag, topics, intake, pipeline.settings, viewpoints, on_unanswered
+    ):
+        arguments = (turn, frame.rgb, frame.instances, frame.stamp_ns, viewpoint)
         try:
-            result = ours.process(frame.rgb, frame.instances, frame.stamp_ns)
+            result, unreused = ours.run(*arguments), baseline.run(*arguments) if baseline else None
         except InputError as error:
             drops.add("bad frame", frame.stamp_ns, str(error))
+            result = None
+        else:
+            if result or turn is Turn.CORRECT:
+                scores.add_work(pipeline.statistics, decode_s, is_late_mask=not result)
+            if baseline and (result or turn is Turn.CORRECT):
+                baseline_scores.add_work(baseline.pipeline.statistics, decode_s, is_late_mask=not result)
+        if finding := intake.restamping.finding:
+            notes["restamping"] = finding
+        if not result:
             if truth:
                 on_unanswered(truth)
             continue
-        scores.add_work(pipeline.statistics, decode_s)
-        mistakes = scores.add(result, truth)
-        files.add(result, frame.header.frame_id, mistakes, frame.rgb.view, frame.instances)
-        if baseline:
-            unreused = baseline.process(frame.rgb, frame.instances, frame.stamp_ns)
-            baseline_scores.add_work(baseline.pipeline.statistics, decode_s)
+        files.add(result, frame.header.frame_id, scores.add(result, truth), frame.rgb.view, frame.instances)
+        if unreused:
             baseline_scores.add(unreused, truth)
             agreed.update(agreements(result, unreused, taxonomy))
+    if viewpoints.problem:
+        notes["motion"] = f"motion cannot be told: {viewpoints.problem}"
+    elif not topics.odometry and list(bag.topics.values()).count(ODOMETRY_TYPE) > 1:
+        notes["motion"] = "motion is left out, since several topics have odometry; choose with --odometry-topic"
     used = pipeline.settings.model_dump() | {"backend": pipeline.backend.name} | settings.model_dump()
     agreement = share(agreed[True], agreed.total())
     return _summary(scores, drops) | {
         "settings": used,
         "time_resets": ours.resets,
+        "images_without_mask": intake.pairer.unmasked,
+        "notes": list(notes.values()),
         "without_reuse": baseline_scores.summary() | {"agreement": agreement} if baseline else None,
     }
 

@@ -4,8 +4,9 @@ import array
 import struct
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,10 +14,11 @@ import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from numpy.typing import NDArray
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import Image
 
+from attr_perception.inputs.ego import TRANSFORMS_TOPIC
 from attr_perception.inputs.images import IMAGE_TYPE
 from attr_perception.outputs.messages import ATTRIBUTES_TYPE
 from attr_perception.ros import topics
@@ -24,6 +26,7 @@ from attr_perception.ros.process import prepare_for_large_images
 from attr_perception.stamps import NS
 
 _MOST_LATE_S = 0.025
+_OPTIONAL = ("Clock", "CameraInfo", "Odometry", "TFMessage")
 
 
 class Message(NamedTuple):
@@ -96,6 +99,8 @@ class Client(ExitStack):
         self.answers: list[Message] = []
         self.status: Any = None
         """The newest DiagnosticStatus of the node in this namespace."""
+        self.statuses: dict[str, Any] = {}
+        """The same by camera."""
         self._publishers: dict[str, Any] = {}
         self._closing = threading.Event()
         listener = threading.Thread(target=self._spin, args=(SingleThreadedExecutor(context=context),))
@@ -103,20 +108,20 @@ class Client(ExitStack):
         self.callback(listener.join)
         self.callback(self._closing.set)
 
-    def listen(self) -> None:
+    def listen(self, cameras: Sequence[str] = ("",)) -> None:
         """Keep `answers` and `status` from now on."""
 
-        def on_answer(raw: bytes) -> None:
-            self.answers.append(Message(topics.ATTRIBUTES, ATTRIBUTES_TYPE, time.perf_counter(), raw))
+        def on_answer(topic: str, raw: bytes) -> None:
+            self.answers.append(Message(topic, ATTRIBUTES_TYPE, time.perf_counter(), raw))
 
         def on_report(report: DiagnosticArray) -> None:
             for status in report.status:
                 if (status.hardware_id.rpartition("/")[0] or "/") == self.node.get_namespace():
-                    self.status = status
+                    self.status = self.statuses[status.name.partition(": ")[2]] = status
 
-        self.node.create_subscription(
-            topics.message_class(ATTRIBUTES_TYPE), topics.ATTRIBUTES, on_answer, 100, raw=True
-        )
+        for topic in (topics.of_camera(camera, topics.ATTRIBUTES) for camera in cameras):
+            kind = topics.message_class(ATTRIBUTES_TYPE)
+            self.node.create_subscription(kind, topic, partial(on_answer, topic), 100, raw=True)
         self.node.create_subscription(DiagnosticArray, topics.DIAGNOSTICS, on_report, 10)
 
     def figures(self) -> dict[str, str]:
@@ -129,10 +134,16 @@ class Client(ExitStack):
             if topic in self._publishers:
                 self.node.destroy_publisher(self._publishers.pop(topic))
             qos = QoSProfile(depth=10, reliability=reliability)
+            if topic == TRANSFORMS_TOPIC:
+                qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
             self._publishers[topic] = self.node.create_publisher(topics.message_class(kind), topic, qos)
 
     def is_heard(self) -> bool:
-        return all(each.get_subscription_count() for topic, each in self._publishers.items() if topic != topics.CLOCK)
+        return all(
+            each.get_subscription_count()
+            for each in self._publishers.values()
+            if each.msg_type.__name__ not in _OPTIONAL
+        )
 
     def publish(self, topic: str, message: Any) -> None:
         self._publishers[topic].publish(message)

@@ -7,12 +7,15 @@ import cv2
 
 from attr_perception.datasets.synthetic.street import DURATION_S, Street
 from attr_perception.inputs.intake import Intake
+from attr_perception.inputs.pacing import Pacer
+from attr_perception.inputs.pairing import Pair
 from attr_perception.inputs.settings import InputSettings
 from attr_perception.objects import Image
 from attr_perception.outputs.drawing import annotate
 from attr_perception.outputs.messages import from_message
 from attr_perception.outputs.video import video_writer
 from attr_perception.pipeline.settings import Settings
+from attr_perception.pipeline.stamped import Turn
 from attr_perception.ros import topics
 from attr_perception.ros.client import Message, frame_messages
 from attr_perception.ros.play import Recording
@@ -45,24 +48,26 @@ def film(clip: Recording | SyntheticClip, name: str, settings: Settings, video: 
         answers = {answer.stamp_ns: answer for answer in running.client.answers}
     print(f"{name}: {measurement}", flush=True)
     with video_writer(video, measurement.sent_hz) as write:
-        for number, rgb in enumerate(_annotated(clip.messages(), clip.settings, answers, name)):
+        for number, rgb in enumerate(_annotated(clip.messages(), clip.settings, settings, answers, name)):
             write(rgb)
             if picture and number <= _PICTURE_FRAME:
                 cv2.imwrite(str(picture), rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])
 
 
 def _annotated(
-    messages: Iterable[Message], inputs: InputSettings, answers: Mapping[int, Message], caption: str
+    messages: Iterable[Message], inputs: InputSettings, settings: Settings, answers: Mapping[int, Message], caption: str
 ) -> Iterator[Image]:
     """The clip a second time, with what the node said: drawing while streaming would disturb the measurement."""
     intake = Intake(inputs, topics.IMAGE, topics.SEGMENTATION)
-    add = {
-        topics.IMAGE: intake.add_image,
-        topics.SEGMENTATION: intake.add_segmentation,
-        topics.LABELS: intake.add_labels,
-    }
-    pairs = (pair for message in messages for pair in add[message.topic](message.deserialize()))
-    for frame in filter(None, map(intake.decode, pairs)):
+    pacer = Pacer(intake, settings, keeps_all=True)
+    add = {topics.IMAGE: pacer.add_image, topics.SEGMENTATION: pacer.add_segmentation, topics.LABELS: pacer.add_labels}
+
+    def pairs() -> Iterator[Pair]:
+        for message in (message for message in messages if message.topic in add):
+            add[message.topic](message.deserialize())
+            yield from (job.pair for job in pacer.take() if job.turn is not Turn.CORRECT)
+
+    for frame in filter(None, map(intake.decode, pairs())):
         if answer := answers.get(frame.stamp_ns):
             objects = from_message(answer.deserialize()).objects
             # A bag whose time goes back can use a stamp twice.

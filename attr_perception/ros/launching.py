@@ -14,12 +14,16 @@ _TOPICS = {
     "image_topic": topics.IMAGE,
     "segmentation_topic": topics.SEGMENTATION,
     "labels_topic": topics.LABELS,
+    "camera_info_topic": topics.CAMERA_INFO,
+    "odometry_topic": topics.ODOMETRY,
     "attributes_topic": topics.ATTRIBUTES,
 }
 _PARAMETERS = {
     "model": "a shipped model or a model folder",
     "backend": "auto, onnxruntime, tensorrt or torch",
     "segmentation_format": "what the segmenter publishes",
+    "output": "auto, pairs or camera",
+    "cameras": "names for several cameras in one node, as front,left",
     "autostart": "false leaves the transitions to a lifecycle manager",
     "use_sim_time": "follow /clock",
 }
@@ -27,7 +31,7 @@ _PARAMETERS = {
 
 def describe_launch(executable: str) -> LaunchDescription:
     arguments = {
-        "namespace": ("", "one for each camera"),
+        "namespace": ("", "of the node and its topics"),
         "params_file": ("node.yaml", "a parameter file of yours, or the name of one in the package's config/"),
         **{name: (topic, "remaps this topic") for name, topic in _TOPICS.items()},
         **{name: ("", f"{text}; overrides the parameter file") for name, text in _PARAMETERS.items()},

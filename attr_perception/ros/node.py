@@ -1,4 +1,4 @@
-"""The lifecycle node: loads the model, runs a FrameLoop while active, and reports on /diagnostics in every state."""
+"""The lifecycle node: loads the model, runs each camera while active, and reports on /diagnostics in every state."""
 
 import re
 import threading
@@ -10,16 +10,18 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
-from sensor_msgs.msg import Image
+from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from attr_perception.errors import InputError
+from attr_perception.inputs.ego import ODOMETRY_TYPE, TRANSFORMS_TOPIC, TRANSFORMS_TYPE, Ego, Viewpoints
 from attr_perception.inputs.formats import FORMATS
-from attr_perception.msg import ObjectAttributesArray
 from attr_perception.pipeline import Pipeline
 from attr_perception.ros import topics
+from attr_perception.ros.camera.frame_loop import FrameLoop, log_traceback
+from attr_perception.ros.camera.health import REPORT_EVERY_S, Level
+from attr_perception.ros.camera.outlets import Outlets
+from attr_perception.ros.camera.subscription import listen
 from attr_perception.ros.declaration import declare, values_of
-from attr_perception.ros.frame_loop import FrameLoop, log_traceback
-from attr_perception.ros.health import REPORT_EVERY_S, Level
 from attr_perception.ros.parameters import FIELDS, Parameters, parse_parameters
 
 _FOLLOW_EVERY_S, _REPEAT_LOG_S = 0.1, 30.0
@@ -34,12 +36,13 @@ class AttributesNode(LifecycleNode):
         super().__init__(f"{model}_node", automatically_declare_parameters_from_overrides=True)
         declare(self, {"model": model})
         self._stop = stop
-        self._pipeline: Pipeline | None = None
-        self._loop: FrameLoop | None = None
+        self._pipelines: dict[str, Pipeline] = {}
+        self._loops: dict[str, FrameLoop] = {}
+        self._ego_subscriptions: list[Any] = []
         self._idle_verdict = _UNCONFIGURED
-        self._logged, self._logged_at = "", 0.0
-        self._results = self.create_publisher(ObjectAttributesArray, topics.ATTRIBUTES, 10)
-        self._pictures = self.create_publisher(Image, f"{self._results.topic_name}/{topics.DEBUG_IMAGE}", 1)
+        self._logged: dict[str, tuple[str, float]] = {}
+        self._outlets: dict[str, Outlets] = {}
+        self._advertise()
         self._diagnostics = self.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, 10)
         # Simulated time may stand still, and that is when a user needs to hear from the node.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
@@ -53,6 +56,7 @@ class AttributesNode(LifecycleNode):
 
     def on_configure(self, state: Any) -> TransitionCallbackReturn:
         self._idle_verdict = (Level.WARN, "not publishing: loading the model")
+        self._advertise()
         loading: Future[Pipeline] = Future()
         threading.Thread(target=self._load, args=(loading,), daemon=True).start()
         while not wait([loading], REPORT_EVERY_S).done:
@@ -65,24 +69,38 @@ class AttributesNode(LifecycleNode):
             self._idle_verdict = (Level.ERROR, f"cannot start: {error}")
             self._report()
             return TransitionCallbackReturn.FAILURE
-        self._pipeline, self._idle_verdict = loading.result(), _INACTIVE
-        self.get_logger().info(f"model {self._pipeline.model.folder}, backend {self._pipeline.backend.name}")
+        first, self._idle_verdict = loading.result(), _INACTIVE
+        self._pipelines = dict(zip(self._outlets, first.for_cameras(len(self._outlets)), strict=True))
+        self.get_logger().info(f"model {first.model.folder}, backend {first.backend.name}")
         return TransitionCallbackReturn.SUCCESS
 
     def on_activate(self, state: Any) -> TransitionCallbackReturn:
-        assert self._pipeline is not None
-        self._pipeline.reset()
-        self._loop = FrameLoop(self, self.settings, self._pipeline, self._results, self._pictures)
+        parameters, ego = self.settings, Ego()
+        mountings = parameters.inputs.mountings(len(self._outlets))
+        for (camera, outlets), mounting in zip(self._outlets.items(), mountings, strict=True):
+            pipeline = self._pipelines[camera]
+            pipeline.reset()
+            self._loops[camera] = FrameLoop(self, parameters, pipeline, outlets, Viewpoints(ego, mounting))
+        if topics.is_installed(ODOMETRY_TYPE):
+            self._ego_subscriptions.append(listen(self, ODOMETRY_TYPE, topics.ODOMETRY, ego.add_odometry))
+        if topics.is_installed(TRANSFORMS_TYPE):
+            latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+            kind = topics.message_class(TRANSFORMS_TYPE)
+            self._ego_subscriptions.append(
+                self.create_subscription(kind, TRANSFORMS_TOPIC, ego.add_transforms, latched)
+            )
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, state: Any) -> TransitionCallbackReturn:
-        if self._loop is not None:
-            self._loop.close()
-        self._loop = None
+        for loop in self._loops.values():
+            loop.close()
+        for subscription in self._ego_subscriptions:
+            self.destroy_subscription(subscription)
+        self._loops, self._ego_subscriptions = {}, []
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, state: Any) -> TransitionCallbackReturn:
-        self._pipeline, self._idle_verdict = None, _UNCONFIGURED
+        self._pipelines, self._idle_verdict = {}, _UNCONFIGURED
         return self.on_deactivate(state)
 
     on_shutdown = on_error = on_cleanup
@@ -90,8 +108,15 @@ class AttributesNode(LifecycleNode):
     def survive(self, error: Exception) -> None:
         """For what escapes the executor, such as a message that cannot be deserialised."""
         log_traceback(self, error)
-        if self._loop is not None:
-            self._loop.drops.add("unexpected error", detail=str(error))
+        if len(self._loops) == 1:
+            next(iter(self._loops.values())).drops.add("unexpected error", detail=str(error))
+
+    def _advertise(self) -> None:
+        """Before the model is loaded, so that subscribers find the topics in time."""
+        cameras = self.settings.node.camera_names()
+        for camera in self._outlets.keys() - set(cameras):
+            self._outlets[camera].close()
+        self._outlets = {camera: self._outlets.get(camera) or Outlets(self, camera) for camera in cameras}
 
     def _load(self, loading: "Future[Pipeline]") -> None:
         def on_status(text: str) -> None:
@@ -107,7 +132,7 @@ class AttributesNode(LifecycleNode):
     def _check_change(self, changes: list[Any]) -> SetParametersResult:
         ours = {change.name: change.value for change in changes if change.name in FIELDS}
         try:
-            if ours and self._pipeline is not None:
+            if ours and self._pipelines:
                 raise InputError("parameters are read at configure: deactivate and clean up the node first")
             parse_parameters(values_of(self) | ours)
         except InputError as error:
@@ -115,32 +140,37 @@ class AttributesNode(LifecycleNode):
         return SetParametersResult(successful=True)
 
     def _on_timer(self) -> None:
-        if self._loop is not None:
-            self._loop.on_timer()
+        for loop in self._loops.values():
+            loop.on_timer()
 
     def _report(self) -> None:
-        loop = self._loop
-        level, text = loop.health.verdict(loop.input_problem()) if loop else self._idle_verdict
-        figures = {
-            "model": self.get_parameter("model").value,
-            "backend": self._pipeline.backend.name if self._pipeline else "",
-            **(loop.figures() if loop else {}),
-        }
-        name = self.get_fully_qualified_name()
-        status = DiagnosticStatus(level=bytes([level]), name=name.lstrip("/"), message=text, hardware_id=name)
-        status.values = [KeyValue(key=key, value=value) for key, value in figures.items()]
-        report = DiagnosticArray(status=[status])
+        report = DiagnosticArray(status=list(map(self._status, self._outlets)))
         report.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(report)
+
+    def _status(self, camera: str) -> DiagnosticStatus:
+        loop, pipeline = self._loops.get(camera), self._pipelines.get(camera)
+        level, text = loop.verdict() if loop else self._idle_verdict
+        figures = {
+            "model": self.get_parameter("model").value,
+            "backend": pipeline.backend.name if pipeline else "",
+            **(loop.figures() if loop else {}),
+        }
+        node = self.get_fully_qualified_name()
+        name = node.lstrip("/") + f": {camera}" * bool(camera)
+        status = DiagnosticStatus(level=bytes([level]), name=name, message=text, hardware_id=node)
+        status.values = [KeyValue(key=key, value=value) for key, value in figures.items()]
         # The loop logs its own drops.
         if not text.startswith("dropping"):
-            self._log(level, text)
+            self._log(camera, level, self._outlets[camera].prefix + text)
+        return status
 
-    def _log(self, level: Level, text: str) -> None:
+    def _log(self, camera: str, level: Level, text: str) -> None:
         gist, now = re.sub(r"[-+\d.]+", "", text), time.monotonic()
-        if gist == self._logged and (level == Level.OK or now < self._logged_at + _REPEAT_LOG_S):
+        logged, logged_at = self._logged.get(camera, ("", 0.0))
+        if gist == logged and (level == Level.OK or now < logged_at + _REPEAT_LOG_S):
             return
-        self._logged, self._logged_at = gist, now
+        self._logged[camera] = gist, now
         if level == Level.ERROR:
             self.get_logger().error(text)
         elif level == Level.WARN:

@@ -11,8 +11,9 @@ from attr_perception.errors import InputError, blame
 from attr_perception.files import read_yaml
 from attr_perception.inputs.settings import InputSettings
 from attr_perception.pipeline.settings import Settings
-from attr_perception.schema import Section, choice, fold, parse, setting
+from attr_perception.schema import Section, choice, fold, parse, require_distinct, setting
 
+MAX_CAMERAS = 32
 _DECLARED_BY_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides")
 _NEAR_MISS = 0.85
 _RELIABILITIES = ("auto", "reliable", "best_effort")
@@ -23,9 +24,21 @@ _CHOICES = f"{', '.join(_RELIABILITIES)}; auto matches the publisher"
 class NodeSettings(Section):
     """How the node starts and subscribes."""
 
+    cameras: str = setting("", "names for several cameras, each with its topics under its name; empty: one camera")
     autostart: bool = setting(True, "configure and activate at start, without a lifecycle manager")
     image_qos: _Reliability = setting("auto", f"reliability of the camera subscription: {_CHOICES}")
     segmentation_qos: _Reliability = setting("auto", f"reliability of the segmenter subscriptions: {_CHOICES}")
+
+    def camera_names(self) -> list[str]:
+        """One empty name for a single camera."""
+        names = re.sub(r"[][,'\"]", " ", self.cameras).split()
+        if len(names) > MAX_CAMERAS:
+            raise InputError(f"cameras: more than the limit of {MAX_CAMERAS}")
+        if wrong := [name for name in names if not re.fullmatch(r"/?[a-z_]\w*(/[a-z_]\w*)*", name, re.I | re.A)]:
+            raise InputError(f"cameras: '{wrong[0]}' cannot be part of a topic's name")
+        with blame("cameras"):
+            require_distinct(names)
+        return names or [""]
 
 
 class Parameters(NamedTuple):
@@ -57,7 +70,9 @@ def parse_parameters(values: Mapping[str, Any]) -> Parameters:
         parse(group, {name: _as_meant(name, values[name]) for name in group.model_fields if name in values})
         for group in _GROUPS
     ]
-    return Parameters(*groups)
+    parameters = Parameters(*groups)
+    parameters.inputs.mountings(len(parameters.node.camera_names()))
+    return parameters
 
 
 def read_parameter_file(path: Path) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from attr_perception.errors import InputError
 from attr_perception.inputs.images import IMAGE_TYPE
 from attr_perception.ros import topics
 from attr_perception.ros.client import Client, Message, paced, wait_until
+from attr_perception.ros.parameters import parse_parameters
 
 DEFAULT_TYPES = {topics.IMAGE: IMAGE_TYPE, topics.SEGMENTATION: IMAGE_TYPE}
 # Long enough to build TensorRT engines.
@@ -85,7 +86,8 @@ class Trial(ExitStack):
         keep_dds_private()
         with ExitStack() as starting:
             self.client = starting.enter_context(Client())
-            self.client.listen()
+            self._cameras = parse_parameters(parameters).node.camera_names()
+            self.client.listen(self._cameras)
             self.process = starting.enter_context(node_process(parameters))
             self._connect(types)
             self.push(starting.pop_all())
@@ -105,17 +107,22 @@ class Trial(ExitStack):
 
     def stream(self, messages: Iterable[Message]) -> Measurement:
         client, sent_at = self.client, {}
+        answered_on = {
+            topics.of_camera(camera, topics.IMAGE): topics.of_camera(camera, topics.ATTRIBUTES)
+            for camera in self._cameras
+        }
         client.answers.clear()
         for message in paced(messages):
-            if message.topic == topics.IMAGE:
-                sent_at[message.stamp_ns] = time.perf_counter()
+            if message.topic in answered_on:
+                sent_at[answered_on[message.topic], message.stamp_ns] = time.perf_counter()
             client.publish(message.topic, message.raw)
-        wait_until(lambda: client.answers and client.answers[-1].stamp_ns == next(reversed(sent_at), None), 3)
-        answers = [answer for answer in client.answers if answer.stamp_ns in sent_at]
+        last = next(reversed(sent_at), None)
+        wait_until(lambda: last in ((each.topic, each.stamp_ns) for each in client.answers[-len(answered_on) :]), 3)
+        answers = [answer for answer in client.answers if (answer.topic, answer.stamp_ns) in sent_at]
         if not answers:
             raise InputError(f"no frame was answered; the node says '{client.status.message}'")
         rates = _rate_hz(list(sent_at.values())), _rate_hz([answer.time_s for answer in answers])
-        latencies = [1000 * (answer.time_s - sent_at[answer.stamp_ns]) for answer in answers]
+        latencies = [1000 * (answer.time_s - sent_at[answer.topic, answer.stamp_ns]) for answer in answers]
         return Measurement(len(sent_at), len(answers), *rates, latencies, self.memory_mb("VmHWM"))
 
     def memory_mb(self, kind: str = "VmRSS") -> float:

@@ -17,8 +17,8 @@ from sensor_msgs.msg import CompressedImage, Image
 from attr_perception.inputs.camera import Camera
 from attr_perception.inputs.images import COMPRESSED_TYPE, IMAGE_TYPE
 from attr_perception.ros import topics
+from attr_perception.ros.camera.subscription import DEPTH
 from attr_perception.ros.client import image_message
-from attr_perception.ros.subscription import DEPTH
 from attr_perception.stamps import NS, header_ns, time_ns
 
 

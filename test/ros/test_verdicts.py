@@ -8,8 +8,8 @@ import pytest
 from attr_perception.errors import InputError
 from attr_perception.pipeline.statistics import FrameStatistics
 from attr_perception.ros import parameters as settings
-from attr_perception.ros.health import Health, Level
-from attr_perception.ros.spare_time import SpareTime
+from attr_perception.ros.camera.health import Health, Level
+from attr_perception.ros.camera.spare_time import SpareTime
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_a_heading_is_matched_as_rclpy_does(heading, is_for_us):
 @pytest.mark.parametrize(("job_s", "runs"), [(0.01, 200), (0.1, 5)])
 def test_a_slow_debug_image_takes_a_twentieth_of_the_time(monkeypatch, job_s, runs):
     clock, done, spare = SimpleNamespace(now=0, monotonic=lambda: clock.now), [], SpareTime(20)
-    monkeypatch.setattr("attr_perception.ros.spare_time.time", clock)
+    monkeypatch.setattr("attr_perception.ros.camera.spare_time.time", clock)
 
     def job():
         clock.now += job_s

@@ -12,7 +12,7 @@ from attr_perception.inputs.intake import Intake
 from attr_perception.inputs.settings import InputSettings
 from attr_perception.objects import Instance
 
-STORE = typestore(with_segmenters=True)
+STORE = typestore()
 EPOCH_NS, PERIOD_NS = 1_790_000_000_123_456_789, 50_000_000
 HEIGHT, WIDTH = 120, 160
 NUMBERS = {

@@ -64,6 +64,13 @@ categories:
         precision: '0.85'
         refresh_s: '0.5'
         max_age_s: '2'
+    from_track:
+      motion:
+        kind: motion
+        moving_m_s: '2'
+        height_m: '1.55'
+        heights_m: {suv: '1.68', pickup: '1.9', van: '2.0', truck: '3.0', bus: '3.1',
+          tram: '3.5', train: '3.8'}
   two_wheeler:
     labels: [bicycle, motorcycle, motorbike, bike, motor, cyclist]
     attributes:
@@ -78,8 +85,11 @@ categories:
           mirror_negates: 'yes'
           implied_by: *id003
       occlusion: *id004
+    from_track:
+      motion: {kind: motion, moving_m_s: '2', height_m: '1.3', height_spread: '0.25'}
   pedestrian:
     labels: [person, rider, person sitting, other person]
+    rides: two_wheeler
     attributes:
       readable: *id001
       facing: *id002
@@ -97,6 +107,8 @@ categories:
         withheld: ['yes', 'no']
         refresh_s: '2'
         max_age_s: '6'
+    from_track:
+      motion: {kind: motion, moving_m_s: '0.9', height_m: '1.7', informs: heading}
   traffic_light:
     attributes:
       readable: *id001
@@ -130,6 +142,8 @@ categories:
         precision: '0.97'
         min_confidence: {green: '0.9'}
         lamps: {red: red, yellow: yellow, green: any_green}
+    from_track:
+      flashing: {kind: flashing, of: state}
   traffic_sign:
     labels: [stop sign]
     mirrorable: 'no'

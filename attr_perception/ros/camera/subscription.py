@@ -19,6 +19,12 @@ DEPTH = 5
 _HAS_MESSAGE_INFO = hasattr(Subscription, "CallbackType")
 
 
+def listen(node: Node, kind: str, topic: str, on_message: Callable[[Any], None]) -> Subscription:
+    """For small messages of which any may be lost: best effort hears every publisher."""
+    qos = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
+    return node.create_subscription(message_class(kind), topic, on_message, qos)
+
+
 class MatchedSubscription:
     """A reliable subscriber hears nothing from a best-effort publisher, and a best-effort one loses large messages.
 

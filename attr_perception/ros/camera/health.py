@@ -46,6 +46,9 @@ class Health:
         self.answered += 1
         self._answered_at = time.monotonic()
         self._answers.append(_Answer(self._answered_at, latency_s, statistics))
+        self.record_inference(statistics)
+
+    def record_inference(self, statistics: FrameStatistics) -> None:
         if statistics.non_finite:
             self.record_failure("the network's scores are not finite")
         elif statistics.read:
@@ -58,7 +61,7 @@ class Health:
     def record_drop(self, text: str) -> None:
         self._dropped_at, self._last_drop = time.monotonic(), text
 
-    def verdict(self, input_problem: str | None) -> tuple[Level, str]:
+    def verdict(self, input_problem: str | None, suspicion: str | None = None) -> tuple[Level, str]:
         now = time.monotonic()
         if now - self._answered_at > SILENCE_S and input_problem:
             return Level.ERROR, f"not publishing: {input_problem}"
@@ -68,6 +71,8 @@ class Health:
             return Level.ERROR, f"not publishing: {self._last_drop or 'no frame has been answered'}"
         if not self.answered:
             return Level.WARN, "waiting for the first frame"
+        if suspicion:
+            return Level.WARN, suspicion
         if shortfall := self._shortfall([answer for answer in self._answers if now - answer.at < SILENCE_S]):
             return Level.WARN, shortfall
         if now - self._dropped_at < SILENCE_S:

@@ -1,0 +1,1 @@
+"""What the node has for each of its cameras."""
