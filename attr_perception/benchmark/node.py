@@ -18,7 +18,7 @@ RATE_HZ = 20
 Frames = list[list[Message]]
 
 
-def _kitti(root: Path, sequence: str) -> Frames:
+def kitti_frames(root: Path, sequence: str) -> Frames:
     return [
         frame_messages(0, frame.rgb(), id_image(frame.instances(), *frame.size)[0])
         for frame in read_kitti(root, sequence)
@@ -42,7 +42,7 @@ def to_and_fro(frames: Frames, count: int) -> Iterator[Message]:
 
 
 def report_node(root: Path | None, count: int, settings: dict[str, Any]) -> None:
-    clips = {f"KITTI MOTS {name}": partial(_kitti, root, name) for name in kitti_sequences(root)} if root else {}
+    clips = {f"KITTI MOTS {name}": partial(kitti_frames, root, name) for name in kitti_sequences(root)} if root else {}
     for name, make in (clips | {"synthetic 1080p": busy_street}).items():
         frames = make()
         with Trial(settings) as running:

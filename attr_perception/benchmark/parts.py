@@ -20,14 +20,29 @@ from attr_perception.benchmark.measuring import describe_machine
 from attr_perception.benchmark.replay import report_replay
 from attr_perception.benchmark.scenes import CROWDS, bdd_scenes, crowd_scene, kitti_root, kitti_scenes
 from attr_perception.benchmark.speed import report_speed
+from attr_perception.benchmark.vehicle.carrying import report_carrying
+from attr_perception.benchmark.vehicle.detectors import report_detectors
+from attr_perception.benchmark.vehicle.motion import report_motion
 from attr_perception.errors import InputError
 from attr_perception.model.folder import Model
 from attr_perception.pipeline.settings import Settings
 from attr_perception.schema import parse
 
 DEFAULT_PARTS = ("speed", "accuracy", "tracker")
-PARTS = (*DEFAULT_PARTS, "node", "soak", "replay", "lights", "matching", "ablations")
-_ON_KITTI = {"tracker": report_trackers, "replay": report_replay, "matching": report_weights}
+PARTS = (
+    *DEFAULT_PARTS,
+    "node",
+    "soak",
+    "replay",
+    "lights",
+    "matching",
+    "ablations",
+    "carrying",
+    "detectors",
+    "motion",
+    "cameras",
+)
+_ON_KITTI = {"tracker": report_trackers, "replay": report_replay, "matching": report_weights, "motion": report_motion}
 
 
 @dataclass(frozen=True)
@@ -41,6 +56,7 @@ class Benchmark:
     minutes: float
     lights: Sequence[Path]
     precision: str | None
+    jaad: Path | None
 
     def run(self, parts: Sequence[str]) -> bool:
         """Whether all that can fail has passed."""
@@ -78,6 +94,12 @@ class Benchmark:
         elif part == "lights":
             for path in self.lights or ([data / "street" / "lights" / "val.json"] if data else []):
                 report_lights(path, self.settings)
+        elif part == "carrying":
+            report_carrying(kitti_scenes(data) if data else [], self.jaad, frames, on_cpu)
+        elif part == "detectors" and data:
+            report_detectors(kitti_root(data), on_cpu)
+        elif part == "cameras" and data:
+            _load("vehicle.cameras.report_cameras")(kitti_root(data), self.frames or 1200, self.settings)
         elif part == "ablations" and data:
             _load("ablations.report_ablations")(data / "street", folder, self.precision)
         elif data:

@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--gpu", action="store_true", help="instead, time both networks under the GPU backends")
     add("--minutes", type=positive, default=30, help="of the soak; its memory test needs 3 (default: %(default)s)")
     add("--lights", nargs="+", type=Path, default=[], metavar="COCO", help="labelled lights, for that part")
+    add("--jaad", type=Path, metavar="DIR", help="JAAD's val.json and clips, for carrying")
     add("--precision", help="for the ablations, as for `train`")
     add_settings(parser, Settings, "pipeline", MODEL_FLAGS)
 
@@ -27,7 +28,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.frames is not None and arguments.frames < 1:
         raise InputError("--frames must be at least 1")
     options = {
-        name: getattr(arguments, name) for name in ("data", "frames", "no_paper", "minutes", "lights", "precision")
+        name: getattr(arguments, name)
+        for name in ("data", "frames", "no_paper", "minutes", "lights", "precision", "jaad")
     }
     benchmark = Benchmark(given_settings(arguments, Settings), **options)
     return 0 if benchmark.run(["gpu"] if arguments.gpu else arguments.only) else 1

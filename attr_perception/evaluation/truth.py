@@ -70,10 +70,10 @@ class TruthScores:
     def _score(self, results: list[ObjectAttributes], truth: list[ObjectAttributes]) -> list[Mistake]:
         """What was not published counts as `unknown`, so that silence never scores above an answer."""
         self._objects += len(truth)
-        matches, mistakes = _matches(results, truth), []
-        self._matched += len(matches)
+        found_for, mistakes = matches(results, truth), []
+        self._matched += len(found_for)
         for position, true in enumerate(truth):
-            found = matches.get(position)
+            found = found_for.get(position)
             if found and true.track_id:
                 self._identity.add((self._laps, true.track_id), found.track_id or None)
             published = {fold(name): attribute for name, attribute in found.attributes.items()} if found else {}
@@ -163,7 +163,7 @@ class TruthScores:
             state.frames_waited += 1
 
 
-def _matches(found: list[ObjectAttributes], truth: list[ObjectAttributes]) -> dict[int, ObjectAttributes]:
+def matches(found: list[ObjectAttributes], truth: list[ObjectAttributes]) -> dict[int, ObjectAttributes]:
     """By position in `truth`."""
     if not (found and truth):
         return {}

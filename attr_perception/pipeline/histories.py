@@ -36,6 +36,10 @@ class Moving:
         }
         self._probability, self._course, self._stamp = 0.5, 0.0, -np.inf
 
+    @property
+    def guess(self) -> str:
+        return self.spec.VALUES[self._probability <= 0.5]
+
     def body(self, label: str, attributes: Mapping[str, Attribute]) -> ground.Body:
         spec, names = self.spec, [*(attribute.value for attribute in attributes.values()), label]
         height = next((spec.heights_m[name] for name in map(fold, names) if name in spec.heights_m), spec.height_m)
@@ -43,11 +47,11 @@ class Moving:
 
     def estimate(self, stamp: float) -> Attribute | None:
         """None until the track has been seen with a pose."""
-        if not self.trail.samples:
+        if not len(self.trail.samples):
             return None
         if stamp - self._stamp > MOTION_MAX_AGE_S:
             return Attribute(UNKNOWN, 0.0, stamp)
-        value, confidence = self.spec.VALUES[self._probability <= 0.5], max(self._probability, 1 - self._probability)
+        value, confidence = self.guess, max(self._probability, 1 - self._probability)
         if self.trail.span_s < ground.LEAST_SPAN_S:
             confidence = 0.5
         return Attribute(value if confidence >= self._thresholds[value] else UNKNOWN, confidence, self._stamp)
@@ -69,12 +73,13 @@ class Moving:
         }
 
     @staticmethod
-    def judge(tracks: Sequence["Moving"], bodies: Sequence[ground.Body], stamp: float) -> None:
-        """All of a frame at once."""
+    def judge(tracks: Sequence["Moving"], bodies: Sequence[ground.Body], stamp: float) -> Mapping[str, np.ndarray]:
+        """All of a frame at once. Returns the evidence."""
         terms, courses = ground.evidence([each.trail for each in tracks], bodies)
         probabilities = expit(sum(ground.WEIGHTS[name] * term for name, term in terms.items()))
         for each, probability, course in zip(tracks, probabilities.tolist(), courses.tolist(), strict=True):
             each._probability, each._course, each._stamp = probability, course, stamp
+        return terms
 
 
 @dataclass(slots=True)

@@ -15,10 +15,9 @@ from attr_perception.tracking.silhouettes import GRID
 MAX_UNSEEN_S = 0.35
 """For so long an object that the pixels do not bear out goes on by its motion."""
 MAX_PICTURES = 64
-_LEAST_INSIDE = 0.15
-_VELOCITY_MEMORY_S = 0.03
+_LEAST_INSIDE = 0.05
+_VELOCITY_MEMORY_S = 0.06
 _MOST_GROWTH = 1.5
-
 _ALL_OVER = cells_to_follow(np.ones((1, GRID**2), np.float32))
 
 _CARRIED = np.dtype(
@@ -62,7 +61,7 @@ class Carrier:
         last = self._stages[-1] if self._stages else _Stage(stamp, picture, np.empty(0, _CARRIED))
         kept = [stage for stage in self._stages[1 - MAX_PICTURES :] if stamp - stage.stamp <= self._most_s]
         self._stages = [*kept, self._step(last, picture, stamp)]
-        return self._inside(self._stages[-1].objects)
+        return self._inside(self._stages[-1])
 
     def expected(self, picture: GreyPicture, stamp: float) -> list[Carried]:
         """Where the objects of the last mask are in the picture of the next."""
@@ -71,7 +70,7 @@ class Carrier:
             return []
         stage = earlier[-1] if earlier[-1].stamp == stamp else self._step(earlier[-1], picture, stamp)
         self._stages = [stage, *self._stages[len(earlier) :]]
-        return self._inside(stage.objects)
+        return self._inside(stage)
 
     def anchor(
         self,
@@ -120,7 +119,8 @@ class Carrier:
         is_inside = (areas(found.clip(0, self._frame)) >= _LEAST_INSIDE * areas(found))[:, 0]
         return _Stage(stamp, picture, objects[is_inside & (objects["unseen_s"] <= MAX_UNSEEN_S)])
 
-    def _inside(self, objects: NDArray[np.void]) -> list[Carried]:
+    def _inside(self, stage: _Stage) -> list[Carried]:
+        objects = stage.objects
         boxes, certain = objects["box"].clip(0, self._frame).tolist(), (objects["unseen_s"] == 0).tolist()
         return list(map(Carried, objects["id"].tolist(), map(tuple, boxes), certain))
 

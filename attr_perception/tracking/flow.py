@@ -15,11 +15,11 @@ from attr_perception.tracking.silhouettes import GRID, cell_centres
 POINTS = 16
 _TILE, _OBJECT = 64, 36
 _TILES_AT_ONCE = 256
-_WINDOW, _LEVELS = (9, 9), 2
+_WINDOW, _LEVELS = (13, 13), 2
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.05)
 _MOST_RETURN_ERROR = 1.0
-_LEAST_POINTS = 4
-_MOST_GROWTH = 1.25
+_LEAST_POINTS = 3
+_MOST_GROWTH = 1.08
 _PAIRS = np.triu_indices(POINTS, 1)
 _FROM_THE_MIDDLE = np.abs(np.indices((GRID, GRID)) - (GRID - 1) / 2).max(0).ravel()
 
@@ -56,7 +56,7 @@ def _follow(
     starts = (places - centres(boxes)[:, None]) / steps[:, None, None]
     middles = np.column_stack((np.zeros(len(boxes)), rows[:, 0] * _TILE))[:, None] + (_TILE - 1) / 2
     ends, is_good = _flow(first, second, starts + middles)
-    ends -= middles
+    ends = ends - middles
 
     one, other = _PAIRS
     spans = [np.hypot(*(points[:, one] - points[:, other]).transpose(2, 0, 1)) for points in (starts, ends)]

@@ -4,7 +4,6 @@ An object is fitted twice to the edges of its boxes: as an upright rectangle tha
 steady velocity. One camera cannot tell near and slow from far and fast, so its usual height sets the scale.
 """
 
-from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -58,15 +57,16 @@ class Trail:
     """One object's recent boxes, each with where it was seen from."""
 
     def __init__(self) -> None:
-        self.samples: deque[np.void] = deque()
+        self.samples = np.empty(0, _SAMPLE)
 
     def add(self, sample: np.void) -> bool:
         """False if it comes too soon after the last to add anything."""
-        if self.samples and sample["stamp"] - self.samples[-1]["stamp"] < _LEAST_GAP_S:
+        stamps = self.samples["stamp"]
+        if len(stamps) and sample["stamp"] - stamps[-1] < _LEAST_GAP_S:
             return False
-        self.samples.append(sample.copy())
-        while sample["stamp"] - self.samples[0]["stamp"] > WINDOW_S:
-            self.samples.popleft()
+        kept = self.samples[stamps.searchsorted(sample["stamp"] - WINDOW_S) :]
+        self.samples = np.empty(len(kept) + 1, _SAMPLE)
+        self.samples[:-1], self.samples[-1] = kept, sample
         return True
 
     @property
@@ -96,10 +96,9 @@ def _hidden_edges(boxes: Floats) -> NDArray[np.bool_]:
 def evidence(trails: Sequence[Trail], bodies: Sequence[Body]) -> tuple[dict[str, Floats], Floats]:
     """The terms that WEIGHTS multiply, and each direction of travel in degrees from the line of sight."""
     counts = np.array([len(trail.samples) for trail in trails])
-    samples = np.array(
-        [trail.samples[min(at, len(trail.samples) - 1)] for trail in trails for at in range(counts.max())]
-    )
-    samples = samples.reshape(len(trails), -1)
+    samples = np.empty((len(trails), counts.max()), _SAMPLE)
+    for row, trail in zip(samples, trails, strict=True):
+        row[: len(trail.samples)], row[len(trail.samples) :] = trail.samples, trail.samples[-1]
     is_real = np.arange(samples.shape[1]) < counts[:, None]
     height, spread, moving_m_s = np.array(bodies).T
     design, observed = _equations(samples, is_real, height)
@@ -110,14 +109,16 @@ def evidence(trails: Sequence[Trail], bodies: Sequence[Body]) -> tuple[dict[str,
     prior[:, _Z], prior[:, _WIDTH], prior[:, _HEIGHT] = distance, distance * sides(slopes)[:, 0], height
     doubt[:, _Z], doubt[:, _WIDTH], doubt[:, _HEIGHT] = distance, _WIDTH_SPREAD_M, spread * height
     doubt[:, [_SPEED_X, _SPEED_Z]] = _STILL_M_S
-    _, _, cost_if_still = _fit(design, observed, prior, doubt)
+    _, _, cost_if_still, _ = _fit(design, observed, prior, doubt)
     doubt[:, [_SPEED_X, _SPEED_Z]] = _SPEED_SPREAD * moving_m_s[:, None]
-    fitted, misfit, cost = _fit(design, observed, prior, doubt)
+    fitted, misfit, cost, information = _fit(design, observed, prior, doubt)
 
     right, ahead = fitted[:, _SPEED_X], fitted[:, _SPEED_Z]
+    vagueness = np.sqrt(np.linalg.inv(information)[:, [_SPEED_X, _SPEED_Z], [_SPEED_X, _SPEED_Z]].sum(1))
     terms = {
         "prior": np.ones(len(trails)),
         "speed": np.log1p(np.hypot(right, ahead) / moving_m_s),
+        "vagueness": np.log1p(vagueness / moving_m_s),
         "gain": np.log1p((cost_if_still - cost).clip(0)),
         "misfit": np.log1p(misfit / counts),
         "hidden": ((samples["is_hidden"] | samples["is_cut"]).mean(2) * is_real).sum(1) / counts,
@@ -142,14 +143,14 @@ def _equations(samples: NDArray[np.void], is_real: NDArray[np.bool_], height: Fl
     return (design * weights).reshape(len(samples), -1, 7), (normals @ places * weights).reshape(len(samples), -1)
 
 
-def _fit(design: Floats, observed: Floats, prior: Floats, doubt: Floats) -> tuple[Floats, Floats, Floats]:
-    """Least squares with Cauchy's tails. The solution, its misfit, and that with the prior's."""
+def _fit(design: Floats, observed: Floats, prior: Floats, doubt: Floats) -> tuple[Floats, ...]:
+    """Least squares with Cauchy's tails. The solution, its misfit, that with the prior's, and its information."""
     trust, precision = np.ones_like(observed), doubt**-2.0
     for _ in range(_ROUNDS):
         weighted = (design * trust[..., None]).swapaxes(1, 2)
-        left, right = weighted @ design, weighted @ observed[..., None]
-        fitted = np.linalg.solve(left + precision[:, None] * np.eye(7), right + (precision * prior)[..., None])
+        information = weighted @ design + precision[:, None] * np.eye(7)
+        fitted = np.linalg.solve(information, weighted @ observed[..., None] + (precision * prior)[..., None])
         surprise = ((design @ fitted)[..., 0] - observed) ** 2 / _OUTLIER
         trust = 1 / (1 + surprise)
     misfit = _OUTLIER * np.log1p(surprise).sum(1)
-    return fitted[..., 0], misfit, misfit + ((fitted[..., 0] - prior) ** 2 * precision).sum(1)
+    return fitted[..., 0], misfit, misfit + ((fitted[..., 0] - prior) ** 2 * precision).sum(1), information

@@ -39,8 +39,7 @@ class Detections(NamedTuple):
     """A detection can continue only a track of its group."""
     is_vouched: NDArray[np.bool_]
     """Whether the segmenter says that all of its group are one object."""
-    is_weak: NDArray[np.bool_]
-    """Whether its score is too low to start a track."""
+    scores: Floats
 
 
 def candidates(motion: Motion, tracks: NDArray[np.void], detections: Detections) -> tuple[Indices, Indices]:

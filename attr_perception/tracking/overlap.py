@@ -10,7 +10,7 @@ from attr_perception.objects import Instance
 from attr_perception.tracking.motion import Floats, centres, sides
 from attr_perception.tracking.silhouettes import boxes_of, silhouettes_of
 
-SAME_BOX, _SAME_MASK = 0.7, 0.5
+SAME_BOX, _SAME_MASK = 0.65, 0.5
 
 
 def overlaps(first: Floats, second: Floats) -> Floats:

@@ -13,6 +13,7 @@ from attr_perception.objects import Box, Instance
 from attr_perception.tracking import matching
 from attr_perception.tracking.matching import Detections
 from attr_perception.tracking.motion import Floats, Indices, Motion
+from attr_perception.tracking.overlap import overlaps
 from attr_perception.tracking.silhouettes import GRID, boxes_of, silhouettes_of
 from attr_perception.tracking.track import Track
 
@@ -20,7 +21,9 @@ MAX_LOST_S = 2.0
 MAX_LOST_TRACKS = 500
 SURE_LOST_S = 0.5
 SURE_LOG_ODDS = 5.0
-WEAK_LOG_ODDS = 2.0
+DOUBT_LOG_ODDS = 6.0
+"""What a score of 0 would cost a match."""
+SURE_SCORE, CROWDED = 0.9, 0.1
 HISTORY = 16
 
 _TRACK = np.dtype(
@@ -94,9 +97,9 @@ class Tracker:
         vouched = [(each.segmenter_track_id or None) if follows_segmenter else None for each in instances]
         groups = np.array([self._groups[key] for key in zip(categories, vouched, strict=True)], np.int64)
         boxes, silhouettes = boxes_of(instances), silhouettes_of(instances)
-        is_weak = np.array([each.score < min_score for each in instances], bool)
+        scores = np.array([each.score for each in instances], float)
         is_vouched = np.array([name is not None for name in vouched], bool)
-        detections = Detections(boxes, silhouettes, groups, is_vouched, is_weak)
+        detections = Detections(boxes, silhouettes, groups, is_vouched, scores)
         if len(self._tracks):
             self._motion.predict(stamp - self._stamp)
         rows, columns, log_odds = (
@@ -109,7 +112,7 @@ class Tracker:
         was_lost = tracks["seen"][rows] < min(stamp - SURE_LOST_S, self._stamp)
         self.doubtful = set(ids[columns[(log_odds < SURE_LOG_ODDS) | was_lost]].tolist())
         self._motion.correct(rows, boxes[columns])
-        if len(new := np.flatnonzero((ids == 0) & ~is_weak)):
+        if len(new := _founders(np.flatnonzero((ids == 0) & (scores >= min_score)), detections)):
             born = np.zeros(len(new), _TRACK)
             born["id"] = ids[new] = list(islice(self._new_ids, len(new)))
             born["group"], born["is_vouched"] = groups[new], detections.is_vouched[new]
@@ -177,9 +180,19 @@ class Tracker:
     def _match(self, detections: Detections) -> Matches:
         pairs, terms = self._weigh(detections)
         log_odds = np.dot([self.weights[name] for name in terms], list(terms.values()))
-        log_odds -= WEAK_LOG_ODDS * detections.is_weak[pairs[1]]
+        log_odds -= DOUBT_LOG_ODDS * (1 - detections.scores[pairs[1]])
         table = np.zeros((len(self._tracks), len(detections.boxes)))
         table[pairs] = np.maximum(log_odds, detections.is_vouched[pairs[1]] * SURE_LOG_ODDS)
         rows, columns = linear_sum_assignment(table, maximize=True)
         matched = table[rows, columns] > 0
         return Matches(rows[matched], columns[matched], table[rows, columns][matched])
+
+
+def _founders(unmatched: Indices, detections: Detections) -> Indices:
+    """Those that start a track. An unsure box on a surer one is more often a part of that object than another."""
+    boxes, scores, groups = detections.boxes, detections.scores, detections.groups
+    unsure = unmatched[scores[unmatched] < SURE_SCORE]
+    if not len(unsure):
+        return unmatched
+    is_surer = (scores > scores[unsure, None]) & (groups == groups[unsure, None])
+    return np.setdiff1d(unmatched, unsure[(is_surer & (overlaps(boxes[unsure], boxes) > CROWDED)).any(1)])

@@ -1,0 +1,1 @@
+"""What a vehicle asks beyond one clean camera: slow segmenters, real detectors, motion, several cameras."""
