@@ -7,10 +7,11 @@ venv=$PWD/.venv
 
 if [ ! -e "$venv/ros-source" ]; then
   if [ -n "$ROS_DISTRO" ]; then
-    python3 -m venv --clear --system-site-packages "$venv"
+    # rclpy is built for the Python of its ROS 2, whatever .python-version says.
+    PYENV_VERSION=system python3 -m venv --clear --system-site-packages "$venv"
     echo "${AMENT_PREFIX_PATH##*:}" > "$venv/ros-source"
   else
-    python3 -m venv --clear "$venv"
+    "$(command -v "python$(cat .python-version)" || echo python3)" -m venv --clear "$venv"
     echo wheels > "$venv/ros-source"
   fi
 elif [ -n "$ROS_DISTRO" ] && [ "$(cat "$venv/ros-source")" = wheels ]; then

@@ -17,8 +17,10 @@ once() {
   [ -e "$out" ] || attr-perception "$@" --out "$out"
 }
 label() { once "$labels/$1.json" label --taxonomy ../config/street.yaml "${@:2}"; }
-train() { attr-perception train "recipes/street_$1.yaml" --out "$DERIVED/$1" "${hardware[@]}"; }
-publish() { once "$DERIVED/models/$1" export "$DERIVED/$1"; }
+train() {
+  attr-perception train "recipes/street_$1.yaml" --out "$DERIVED/$1" "${hardware[@]}"
+  once "$DERIVED/models/$1" export "$DERIVED/$1"
+}
 
 generated() {
   local split suffix seed drawn empty frames
@@ -27,7 +29,7 @@ generated() {
     once "$DERIVED/generated$suffix" generate --count "$drawn" --seed "$seed" --backgrounds "${frames[@]}" \
       --fonts /usr/share/fonts/truetype
     once "$DERIVED/empty$suffix" generate --count "$empty" --seed "$seed" --empty-boxes "${frames[@]}"
-  done <<< $'train 0 100000 20000\nval 1 3000 2000 _val'
+  done <<< $'train 0 60000 16000\nval 1 3000 2000 _val'
 }
 
 sheets() {
@@ -36,21 +38,29 @@ sheets() {
   done
   label pa100k_train "$STREET/pa100k/train.json" --answers labels/pa100k_train_facing.csv
   label voc2007_train "$MORE/voc2007/train.json" --answers labels/voc2007_train_facing.csv
-}
-
-colours() {
-  local prompted=(--attributes colour --min-probability 0.6 --cache "$DERIVED/embeddings.sqlite")
-  label kitti_colour "$STREET/kitti/train.json" "${prompted[@]}" --min-pixels 1500
-  label kitti_train "$labels/kitti_colour.json" --answers labels/kitti_train_form.csv
-  once "$DERIVED/repainted" generate --count 4000 --repaint "$labels/kitti_train.json"
-  label stanford_cars_train "$MORE/stanford_cars/train.json" "${prompted[@]}" --limit 3500
+  label bdd100k_examples "$MORE/bdd100k/train.json" --answers labels/bdd100k_train_form.csv --only-labelled
+  label kitti_examples "$STREET/kitti/train.json" --answers labels/kitti_train_form.csv --only-labelled
 }
 
 teacher() { train teacher; }
-glidenet() { train glidenet; publish glidenet; }
-vadn() { train vadn; publish vadn; }
 
-[ $# -gt 0 ] || set -- generated sheets colours teacher glidenet vadn
+taught() {
+  local cache=(--cache "$DERIVED/embeddings.sqlite")
+  local by_examples=(--examples "$labels"/{bdd100k,kitti}_examples.json --attributes form colour --min-probability 0.7 "${cache[@]}")
+  local by_teacher=(--model "$DERIVED/models/teacher" --attributes facing --min-probability 0.7 --min-pixels 3000)
+  label kitti_probed "$STREET/kitti/train.json" "${by_examples[@]}" --min-pixels 1000
+  label kitti_train "$labels/kitti_probed.json" --answers labels/kitti_train_form.csv
+  once "$DERIVED/repainted" generate --count 4000 --repaint "$labels/kitti_train.json"
+  label bdd100k_probed "$MORE/bdd100k/train.json" "${by_examples[@]}" --min-pixels 1600 --limit 26000 --only-labelled
+  label bdd100k_train "$labels/bdd100k_probed.json" "${by_teacher[@]}" --limit 9000
+  label stanford_cars_colour "$MORE/stanford_cars/train.json" --attributes colour "${cache[@]}"
+  label stanford_cars_train "$labels/stanford_cars_colour.json" "${by_teacher[@]}" --limit 2000
+}
+
+glidenet() { train glidenet; }
+vadn() { train vadn; }
+
+[ $# -gt 0 ] || set -- generated sheets teacher taught glidenet vadn
 for step; do
   "$step"
 done

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationInfo
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationInfo, model_validator
 
 from attr_perception.datasets.formats import read_dataset
 from attr_perception.datasets.records import Record
@@ -26,7 +26,13 @@ def _locate(path: Path, info: ValidationInfo) -> Path:
     return Path(info.context["folder"], expanded).resolve()
 
 
+def _name_or_path(name: str, info: ValidationInfo) -> str:
+    found = Path(info.context["folder"], Path(os.path.expandvars(name)).expanduser()) if info.context and name else None
+    return str(found.resolve()) if found and found.exists() else name
+
+
 Location = Annotated[Path, AfterValidator(_locate)]
+NameOrPath = Annotated[str, AfterValidator(_name_or_path)]
 
 
 class Dataset(Section):
@@ -63,9 +69,10 @@ class Augmentation(Section):
 
 
 class Teacher(Section):
-    """A finished run to distil from."""
+    """A finished run or a model to distil from."""
 
-    run: Location
+    run: Location | None = None
+    model: NameOrPath = ""
     categories: tuple[str, ...] = ()
     """By default, all that it knows."""
     weight: PositiveFloat = 1
@@ -73,6 +80,12 @@ class Teacher(Section):
     """The share of samples that are mixed with another, and then labelled by the teacher alone."""
     lend_backbone: bool = False
     """Start a VADN from the local backbone of a GlideNet teacher."""
+
+    @model_validator(mode="after")
+    def _is_one(self) -> "Teacher":
+        if bool(self.run) == bool(self.model):
+            raise ValueError("give either `run` or `model`")
+        return self
 
 
 class Recipe(Section):
@@ -84,7 +97,7 @@ class Recipe(Section):
     """Those that this network answers for; by default, all."""
     network: dict[str, Any] = {}
     pretrained: bool = True
-    start_from: str | None = None
+    start_from: NameOrPath | None = None
     freeze: bool = True
     """With `start_from`: train only the outputs that have labels, so that all others stay exactly as they are."""
     train: tuple[Dataset, ...] = Field(min_length=1)
@@ -103,7 +116,7 @@ class Recipe(Section):
     """How far rare values are favoured: 0 aims at accuracy, 1 at balanced accuracy."""
     order: Literal["similarity", "frequency"] = "similarity"
     unknown_penalty: NonNegative = 0.1
-    word_vectors: str = "sentence-transformers/all-MiniLM-L6-v2"
+    word_vectors: NameOrPath = "sentence-transformers/all-MiniLM-L6-v2"
     checkpoint_steps: PositiveInt = 500
     seed: NonNegativeInt = 0
     licence: str = "unspecified"
@@ -142,8 +155,4 @@ def _by_key(entry: Any, place: object) -> dict[str, Any]:
 
 
 def _recipe(keys: dict[str, Any], path: Path, place: object) -> Recipe:
-    recipe = parse(Recipe, keys, place, context={"folder": path.parent})
-    # These two are a name, or a path.
-    names = {key: getattr(recipe, key) for key in ("start_from", "word_vectors") if getattr(recipe, key)}
-    paths = {key: path.parent / Path(os.path.expandvars(name)).expanduser() for key, name in names.items()}
-    return recipe.model_copy(update={key: str(found.resolve()) for key, found in paths.items() if found.exists()})
+    return parse(Recipe, keys, place, context={"folder": path.parent})

@@ -91,9 +91,9 @@ def test_a_trained_vadn_reads_new_pictures(glidenet, tmp_path):
 def test_a_student_with_another_crop_learns_from_its_teacher_what_hardly_any_label_shows(glidenet, tmp_path):
     recipe = write_recipe(
         tmp_path,
-        network=SMALL_GLIDENET | {"aspect": 1.5},
+        network=SMALL_GLIDENET | {"aspect": 1.5, "margin": 0.2},
         train=[{"path": "bare.json"}, {"path": "train.json", "weight": 1e-6}],
-        teacher={"run": str(glidenet.parent / "run"), "blend": 0.3},
+        teacher={"model": str(glidenet), "blend": 0.3},
         stage1_epochs=0,
         epochs=20,
     )
@@ -105,7 +105,8 @@ def test_a_student_with_another_crop_learns_from_its_teacher_what_hardly_any_lab
 @pytest.mark.parametrize(
     ("changes", "teacher", "cause"),
     [
-        ({"network": SMALL_GLIDENET | {"margin": 0.2}}, {}, "needs this recipe's attributes and margin"),
+        ({"taxonomy": {"categories": {"disc": TAXONOMY["categories"]["disc"]}}}, {}, "needs this recipe's attributes"),
+        ({}, {"model": "glidenet"}, "either `run` or `model`"),
         ({"categories": ["disc"]}, {"categories": ["lamp"]}, "has no category to teach"),
         ({}, {"categories": ["plate"]}, "teacher.categories"),
     ],

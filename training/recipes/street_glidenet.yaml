@@ -1,17 +1,17 @@
-# The default model, distilled from street_teacher.yaml on a GPU. training/rebuild.sh runs it, and says what $STREET,
-# $MORE and $DERIVED hold.
+# The default model, sized for two hours of one CPU core with bfloat16. training/rebuild.sh runs it, and says what
+# $STREET, $MORE and $DERIVED hold.
 taxonomy: ../../config/street.yaml
 licence: For research and evaluation only, since the training data includes CC BY-NC-SA sets; see docs/model-card.md
-batch_size: 256
-learning_rate: 0.0025
-checkpoint_steps: 2000
+batch_size: 64
+learning_rate: 0.0015
+checkpoint_steps: 1000
 parts:
   vehicles:
     categories: [vehicle]
     network:
       crop_size: 64
       aspect: 1.5
-      margin: 0.1
+      margin: 0.08
       scene_size: 32
       local: {width: 112}
       scene: &scene {levels: [0, 1, 2]}
@@ -19,10 +19,10 @@ parts:
       descriptor_width: 2
     train:
       - {path: $DERIVED/labels/kitti_train.json, weight: 7}
-      - {path: $MORE/bdd100k/train.json, weight: 0.7, min_pixels: 400}
+      - {path: $DERIVED/labels/bdd100k_train.json, weight: 1}
       - {path: $DERIVED/labels/bdd100k_train_sheets.json, weight: 2.5}
-      - {path: $DERIVED/labels/stanford_cars_train.json, weight: 3}
-      - {path: $DERIVED/labels/voc2007_train.json, weight: 6}
+      - {path: $DERIVED/labels/stanford_cars_train.json, weight: 2.5}
+      - {path: $DERIVED/labels/voc2007_train.json, weight: 4}
       - {path: $STREET/vtid2/train.json, weight: 1}
       - {path: $STREET/tiny_vehicles/train.json, weight: 1}
       - {path: $DERIVED/repainted/train.json, weight: 1}
@@ -35,7 +35,6 @@ parts:
       - {path: $STREET/vtid2/val.json}
       - {path: $DERIVED/empty_val/train.json}
     augment: {occlude: 0.2, shrink: 0.3, darken: 0.12, sodium: 0.03, drop_mask: 0.4}
-    teacher: {run: $DERIVED/teacher, blend: 0.2}
     epochs: 12
   people:
     categories: [pedestrian, two_wheeler]
@@ -53,10 +52,9 @@ parts:
       - {path: $STREET/kitti/train.json, weight: 4}
       - {path: $MORE/jaad/train.json, weight: 1.5}
       - {path: $DERIVED/labels/pa100k_train.json, weight: 2.5}
-      - {path: $DERIVED/labels/voc2007_train.json, weight: 2.5}
+      - {path: $DERIVED/labels/voc2007_train.json, weight: 2}
       - {path: $DERIVED/labels/bdd100k_train_sheets.json, weight: 3}
-      - {path: $MORE/bdd100k/train.json, weight: 1.2, min_pixels: 400}
-      - {path: $DERIVED/empty/train.json, weight: 0.35}
+      - {path: $DERIVED/empty/train.json, weight: 0.6}
     val:
       - {path: $STREET/kitti/val.json}
       - {path: $MORE/jaad/val.json}
@@ -65,27 +63,23 @@ parts:
       - {path: $DERIVED/labels/bdd100k_val_sheets.json}
       - {path: $DERIVED/empty_val/train.json}
     augment: {occlude: 0.2, shrink: 0.35, darken: 0.15, drop_mask: 0.4}
-    teacher: {run: $DERIVED/teacher, blend: 0.4}
     epochs: 30
   lights:
     categories: [traffic_light]
     network:
       crop_size: 64
       aspect: 0.75
-      margin: 0.1
       scene_size: 16
       local: {backbone: mobilenetv4_conv_small.e2400_r224_in1k, levels: [1, 2, 3], width: 64}
       scene: none
       intrinsic: none
       descriptor_width: 2
       interpreter: [160, 96, 48]
-      geometry_width: 0
       layout_width: 64
     train:
       - {path: $DERIVED/labels/bdd100k_train_sheets.json, weight: 6}
-      - {path: $MORE/bdd100k/train.json, weight: 1.3, min_pixels: 150}
-      - {path: $STREET/lights/train.json, weight: 4}
-      - {path: $MORE/lisa/train.json, weight: 3}
+      - {path: $STREET/lights/train.json, weight: 3}
+      - {path: $MORE/lisa/train.json, weight: 2.5}
       - {path: $DERIVED/generated/train.json, weight: 1}
       - {path: $DERIVED/empty/train.json, weight: 1}
     val:
@@ -95,26 +89,24 @@ parts:
       - {path: $DERIVED/generated_val/train.json}
       - {path: $DERIVED/empty_val/train.json}
     augment: {turn: 0.05, shrink: 0.15, darken: 0.2, cast: 0.25}
+    learning_rate: 0.002
     balance: 0.3
-    teacher: {run: $DERIVED/teacher, weight: 0.5}
     epochs: 18
   signs:
     categories: [traffic_sign]
     network:
       crop_size: 48
-      margin: 0.1
+      margin: 0.08
       scene_size: 16
       local: {levels: [1, 2, 3], width: 64}
       scene: none
       intrinsic: none
       descriptor_width: 2
       interpreter: [192, 128, 64]
-      geometry_width: 0
     train:
       - {path: $DERIVED/labels/bdd100k_train_sheets.json, weight: 3}
-      - {path: $MORE/bdd100k/train.json, weight: 1.3, min_pixels: 400}
-      - {path: $STREET/gtsrb/train.json, weight: 1.8}
-      - {path: $STREET/gtsdb/train.json, weight: 3}
+      - {path: $STREET/gtsrb/train.json, weight: 1.2}
+      - {path: $STREET/gtsdb/train.json, weight: 2}
       - {path: $MORE/tt100k/train.json, weight: 1.5}
       - {path: $DERIVED/generated/train.json, weight: 1}
       - {path: $DERIVED/empty/train.json, weight: 1}
@@ -126,6 +118,6 @@ parts:
       - {path: $DERIVED/generated_val/train.json}
       - {path: $DERIVED/empty_val/train.json}
     augment: {shrink: 0.15}
+    learning_rate: 0.002
     balance: 0.3
-    teacher: {run: $DERIVED/teacher, weight: 0.5}
     epochs: 7

@@ -1,13 +1,13 @@
-# One VADN for all categories, with the default model's data and teacher. training/rebuild.sh runs it, and says what
-# $STREET, $MORE and $DERIVED hold.
+# One VADN for all categories, distilled from the default model. training/rebuild.sh runs it, and says what $STREET,
+# $MORE and $DERIVED hold.
 taxonomy: ../../config/street.yaml
 licence: For research and evaluation only, since the training data includes CC BY-NC-SA sets; see docs/model-card.md
-network: {name: vadn, crop_size: 80, margin: 0.1, roi_size: 5, appearance_width: 256, hidden: 192, max_length: 7}
+network: {name: vadn, crop_size: 64, roi_size: 4, appearance_width: 256, hidden: 192, max_length: 7}
 train:
-  - {path: $DERIVED/labels/kitti_train.json, weight: 11}
-  - {path: $MORE/bdd100k/train.json, weight: 0.7, min_pixels: 400}
+  - {path: $STREET/kitti/train.json, weight: 9}
+  - {path: $MORE/bdd100k/train.json, weight: 0.4, min_pixels: 1500}
   - {path: $DERIVED/labels/bdd100k_train_sheets.json, weight: 4}
-  - {path: $DERIVED/labels/stanford_cars_train.json, weight: 3}
+  - {path: $MORE/stanford_cars/train.json, weight: 3}
   - {path: $DERIVED/labels/voc2007_train.json, weight: 5}
   - {path: $DERIVED/labels/pa100k_train.json, weight: 6}
   - {path: $MORE/jaad/train.json, weight: 3.5}
@@ -16,8 +16,7 @@ train:
   - {path: $STREET/gtsrb/train.json, weight: 1.2}
   - {path: $STREET/gtsdb/train.json, weight: 2}
   - {path: $STREET/lights/train.json, weight: 3}
-  - {path: $DERIVED/repainted/train.json, weight: 1}
-  - {path: $DERIVED/generated/train.json, weight: 0.65}
+  - {path: $DERIVED/generated/train.json, weight: 1}
   - {path: $DERIVED/empty/train.json, weight: 0.6}
 val:
   - {path: $STREET/kitti/val.json}
@@ -34,9 +33,8 @@ val:
   - {path: $DERIVED/generated_val/train.json}
   - {path: $DERIVED/empty_val/train.json}
 augment: {occlude: 0.2, shrink: 0.25, darken: 0.15, cast: 0.15, sodium: 0.015, turn: 0.015, drop_mask: 0.4}
-teacher: {run: $DERIVED/teacher}
+teacher: {model: glidenet, lend_backbone: yes}
 balance: 0.4
-epochs: 12
-batch_size: 512
-learning_rate: 0.0025
-checkpoint_steps: 2000
+epochs: 3
+learning_rate: 0.0015
+checkpoint_steps: 1000
