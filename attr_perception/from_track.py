@@ -10,7 +10,7 @@ from attr_perception.schema import Section, Share, fold
 class MotionSpec(Section):
     """Whether an object moves over the ground."""
 
-    VALUES: ClassVar = ("moving", "still")
+    VALUES: ClassVar[tuple[Literal["moving", "still"], ...]] = ("moving", "still")
 
     kind: Literal["motion"]
     moving_m_s: PositiveFloat
@@ -25,8 +25,6 @@ class MotionSpec(Section):
 
 class FlashingSpec(Section):
     """Whether a lamp goes on and off."""
-
-    VALUES: ClassVar = ("yes", "no")
 
     kind: Literal["flashing"]
     of: str

@@ -30,7 +30,7 @@ class Moving:
 
     def __init__(self, spec: MotionSpec, min_confidence: float) -> None:
         self.spec, self.trail = spec, ground.Trail()
-        self._thresholds = {
+        self._thresholds: dict[str, float] = {
             value: max(min_confidence, spec.min_confidence.get(value, 0)) * bool(min_confidence)
             for value in spec.VALUES
         }
@@ -136,7 +136,7 @@ class Flashing:
     def _lamp(self, observation: Observation) -> str | None:
         """The lit lamp; empty if the pixels show none; None if that cannot be told."""
         sight, spec = observation.sight, self._of
-        if not (sight.has_colour and spec.name in observation.probabilities) or sight.is_frozen:
+        if spec.name not in observation.probabilities or sight.is_frozen:
             return None
         lit = {
             spec.lamps[value]: probability
@@ -145,7 +145,7 @@ class Flashing:
         }
         best = max(lit, key=lit.__getitem__, default="")
         if best and lit[best] * sight.presence >= _SURELY_LIT and ("dark" not in sight.lamps or lit[best] > 0.9):
-            return best if sight.size_px >= spec.legible_px else None
+            return best if sight.has_colour and sight.size_px >= spec.legible_px else None
         return "" if "dark" in sight.lamps else None
 
 

@@ -116,7 +116,7 @@ class Trial(ExitStack):
             if message.topic in answered_on:
                 sent_at[answered_on[message.topic], message.stamp_ns] = time.perf_counter()
             client.publish(message.topic, message.raw)
-        last = next(reversed(sent_at), None)
+        last = next(reversed(sent_at), ("", 0))
         wait_until(lambda: last in ((each.topic, each.stamp_ns) for each in client.answers[-len(answered_on) :]), 3)
         answers = [answer for answer in client.answers if (answer.topic, answer.stamp_ns) in sent_at]
         if not answers:

@@ -16,7 +16,7 @@ from attr_perception.tracking.motion import Floats, sides
 WINDOW_S, LEAST_SPAN_S = 1.55, 0.25
 _LEAST_GAP_S = 0.08
 
-WEIGHTS = {"prior": -3.0, "speed": 1.0, "gain": 1.5, "misfit": -1.0, "hidden": -2.0}
+WEIGHTS = {"prior": -3.0, "speed": 1.0, "vagueness": 0.0, "gain": 1.5, "misfit": -1.0, "hidden": -2.0}
 """Log odds of moving, as `attr-perception benchmark --only motion` fits them on KITTI MOTS."""
 
 # Standard deviations of x0, y0, x1, y1, in the object's heights.

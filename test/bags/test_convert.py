@@ -12,7 +12,9 @@ from attr_perception.bags.topics import Topics, choose_topics
 from attr_perception.cli import main
 from attr_perception.datasets.kitti import facing, kitti_sequences, read_kitti
 from attr_perception.datasets.scalabel import read_scalabel, scalabel_frames
+from attr_perception.inputs.ego import Ego, Viewpoints
 from attr_perception.inputs.intake import Intake
+from attr_perception.pipeline.settings import Settings
 
 
 def converted(source, out, *flags):
@@ -23,7 +25,7 @@ def converted(source, out, *flags):
         frames = paced_work(
             bag, topics, Intake(settings, topics.image, topics.segmentation), Settings(), Viewpoints(Ego(), None)
         )
-        return [(frame, truth.objects) for frame, truth, _ in frames]
+        return [(each.frame, each.truth.objects) for each in frames]
 
 
 def labels(entry):

@@ -37,9 +37,9 @@ def test_every_frame_with_both_messages_pairs_and_the_rest_is_counted_in_any_ord
     masks = {stamp: stamp + rng.choice([0, rng.randint(-9 * MS, 9 * MS)]) for stamp in stamps(18) if rng.random() < 0.8}
     intake = intake_for()
     pairs = feed(intake, shuffled_together(rng, images, masks.values()))
-    pairs += [tuple(map(header_ns, pair)) for pair in intake.finish()]
+    pairs += [tuple(map(header_ns, pair[:2])) for pair in intake.finish()]
     assert pairs == [(stamp, masks[stamp]) for stamp in images if stamp in masks]
-    assert intake.drops.counts.total() == len(images) + len(masks) - 2 * len(pairs)
+    assert intake.drops.counts.total() + intake.pairer.unmasked == len(images) + len(masks) - 2 * len(pairs)
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -49,7 +49,7 @@ def test_any_stamps_at_all_leave_no_message_uncounted_and_no_pair_past_the_toler
     intake = intake_for(pairing_queue=3)
     pairs = feed(intake, events)
     assert all(abs(image - mask) <= 10 * MS for image, mask in pairs)
-    assert 2 * (len(pairs) + len(intake.finish())) + intake.drops.counts.total() == len(events)
+    assert 2 * (len(pairs) + len(intake.finish())) + intake.drops.counts.total() + intake.pairer.unmasked == len(events)
 
 
 def test_a_wide_tolerance_still_waits_for_the_right_image():

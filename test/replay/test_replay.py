@@ -61,10 +61,15 @@ def test_bad_and_unpaired_frames_are_reported_and_the_rest_is_kept(tmp_path, rep
     entries[8][2].step += 1
     del entries[13]
     found = report(replay(record(tmp_path / "bag", entries)))
-    assert (found["frames"], found["drops"]["share"]) == (8, 0.2)
+    assert (found["frames"], found["drops"]["share"], found["images_without_mask"]) == (8, 1 / 9, 1)
     assert "step" in found["drops"]["causes"]["bad image"]["examples"][0]["detail"]
+
+
+def test_images_are_dropped_once_the_segmenter_has_gone_silent(tmp_path, replay):
+    entries = list(drive(30))
+    found = report(replay(record(tmp_path / "bag", entries[:4] + entries[4::2])))
     unpaired = found["drops"]["causes"]["image with no segmentation"]
-    assert unpaired["examples"][0]["stamp_ns"] == EPOCH_NS + 6 * PERIOD_NS
+    assert (unpaired["count"], unpaired["examples"][0]["stamp_ns"]) == (8, EPOCH_NS + 22 * PERIOD_NS)
 
 
 def test_tracks_start_again_when_time_goes_back(tmp_path, replay):

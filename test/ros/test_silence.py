@@ -5,7 +5,7 @@ import pytest
 from ros_support import ERROR, Rig, scene, wait_for
 
 # isort: split
-from attr_perception.ros import health
+from attr_perception.ros.camera import health
 from attr_perception.ros.client import image_message
 from attr_perception.ros.trial import DEFAULT_TYPES
 from attr_perception.stamps import NS

@@ -43,7 +43,8 @@ class ColourBackend:
 
     name = "colour"
 
-    def __init__(self):
+    def __init__(self, width):
+        self.width = width
         self.scenes = 0
         self.batches = []
         self.tamper = lambda logits: logits
@@ -56,7 +57,7 @@ class ColourBackend:
         self.batches.append(len(inputs["crops"]))
         masks = inputs["masks"][..., None]
         colours = (inputs["crops"] * masks).sum((1, 2)) / masks.sum((1, 2))
-        return self.tamper(np.tile(colours / 20, 3)[:, : TAXONOMY.width].astype(np.float32))
+        return self.tamper(np.tile(colours / 20, 3)[:, : self.width].astype(np.float32))
 
 
 def colour_pipeline(scene_max_age_s=0.5, thresholds=None, taxonomy=TAXONOMY, **keywords):
@@ -72,7 +73,7 @@ def colour_pipeline(scene_max_age_s=0.5, thresholds=None, taxonomy=TAXONOMY, **k
     model = Model(Path(), taxonomy, (part,), heads, "", {})
     with (
         mock.patch.object(Model, "load", return_value=model),
-        mock.patch("attr_perception.pipeline.loaded_model.open_backend", return_value=ColourBackend()),
+        mock.patch("attr_perception.pipeline.loaded_model.open_backend", return_value=ColourBackend(taxonomy.width)),
     ):
         return Pipeline(**{"objects_per_frame": 8} | keywords)
 

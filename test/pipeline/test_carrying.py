@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+from pipeline_support import colour_pipeline, values
+from vehicle_support import road, signals
+
+from attr_perception.pipeline import Pipeline
+
+RED, BLUE = (170, 0, 0), (0, 0, 170)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return Pipeline().loaded_model
+
+
+def swerving(number):
+    return road([(20 + 3 * number + number**2 // 4, 30, RED), (380 - 5 * number, 120 + number % 3 * 2, BLUE)])
+
+
+@pytest.mark.parametrize("late", [0, 3, 5])
+def test_objects_keep_their_place_id_and_attributes_between_masks(late):
+    pipeline, answered = colour_pipeline(output="camera"), 0
+    for number in range(24):
+        rgb, instances = swerving(number)
+        if late == 0 and number % 4 == 0:
+            pipeline.process(rgb, instances, number / 20)
+            continue
+        if late and number >= late and (number - late) % 4 == 0:
+            pipeline.correct(*swerving(number - late), (number - late) / 20)
+        results = pipeline.carry(rgb, number / 20)
+        assert (results is None) == (number < late)
+        if results is not None and number > late:
+            answered += 1
+            assert [(each.track_id, each.instance_id, values(each)["colour"]) for each in results] == [
+                (1, -1, "red"),
+                (2, -1, "blue"),
+            ]
+            assert np.allclose([each.box for each in results], [each.box for each in instances], atol=2.5)
+    assert answered >= 18
+
+
+def test_a_late_mask_brings_new_objects_up_to_the_newest_frame_and_ends_those_it_lacks():
+    pipeline = colour_pipeline(output="camera")
+    rgb, instances = swerving(0)
+    pipeline.process(rgb, instances[:1], 0)
+    for number in range(1, 6):
+        assert len(pipeline.carry(swerving(number)[0], number / 20)) == 1
+    rgb, instances = swerving(2)
+    pipeline.correct(rgb, instances[1:], 2 / 20)
+    rgb, instances = swerving(6)
+    (result,) = pipeline.carry(rgb, 6 / 20)
+    assert result.track_id == 2 and np.allclose(result.box, instances[1].box, atol=2)
+    assert result.attributes["colour"].stamp == 2 / 20
+
+
+def test_nothing_is_carried_too_long_backwards_or_to_another_size():
+    pipeline, (rgb, instances) = colour_pipeline(output="camera", max_carry_s=0.5), swerving(0)
+    assert pipeline.carry(rgb, 0) is None
+    pipeline.process(rgb, instances, 1)
+    assert pipeline.carry(rgb[:100], 1.1) is None
+    assert len(pipeline.carry(rgb, 1.5)) == 2
+    assert [pipeline.carry(rgb, stamp) for stamp in (1.5, 1.2, 0.9, 1.51)] == [None] * 4
+
+
+def test_an_object_whose_place_is_lost_is_dropped():
+    pipeline = colour_pipeline(output="camera")
+    pipeline.process(*swerving(0), 0)
+    blank = np.full((240, 480, 3), 100, np.uint8)
+    assert [len(pipeline.carry(blank, number / 10)) for number in range(1, 7)] == [2, 2, 2, 0, 0, 0]
+
+
+def test_carrying_needs_no_setting_and_keeps_nothing_of_the_callers_buffer():
+    pipeline, buffer = colour_pipeline(), np.empty((240, 480, 3), np.uint8)
+    for number in range(12):
+        buffer[:], instances = swerving(number)
+        results = (
+            pipeline.carry(buffer, number / 20) if number % 4 else pipeline.process(buffer, instances, number / 20)
+        )
+    assert np.allclose([each.box for each in results], [each.box for each in instances], atol=2)
+
+
+def states(results):
+    return [each.attributes["state"].value for each in results]
+
+
+@pytest.mark.parametrize("night", [False, True])
+def test_a_lights_change_is_published_for_the_image_that_shows_it(model, night):
+    pipeline = Pipeline(model=model, output="camera")
+    pipeline.process(*signals(["green"], 100, night=night), 0)
+    shown = ["green", "green", "red", "red"]
+    pictures = [signals([state], 100 + at, night=night, seed=at)[0] for at, state in enumerate(shown, 1)]
+    assert [states(pipeline.carry(rgb, at / 20))[0] for at, rgb in enumerate(pictures, 1)] == shown
+
+
+def test_a_late_mask_never_brings_back_the_state_of_its_own_frame(model):
+    pipeline = Pipeline(model=model, output="camera")
+    pipeline.process(*signals(["green"], 100), 0)
+    for at, state in enumerate(["green", "red", "red"], 1):
+        pipeline.carry(signals([state], 100, seed=at)[0], at / 20)
+    pipeline.correct(*signals(["green"], 100, seed=1), 1 / 20)
+    assert states(pipeline.carry(signals(["red"], 100, seed=4)[0], 4 / 20)) == ["red"]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_jolt_never_gives_a_light_its_neighbours_colour(model, seed):
+    random = np.random.default_rng(seed)
+    spacing, night, count = int(random.integers(18, 40)), seed % 2 == 1, int(random.integers(2, 4))
+    shown = random.permutation(["red", "green", random.choice(["red", "green"])][:count]).tolist()
+    rgb, instances = signals(shown, 110, spacing=spacing, night=night)
+    known = random.permutation(count)[: random.integers(1, count + 1)].tolist()
+    pipeline, left = Pipeline(model=model, output="camera"), 110
+    pipeline.process(rgb, [instances[at] for at in known], 0)
+    for number in range(1, 4):
+        left += int(random.choice([-spacing, spacing, 0]) + random.integers(-3, 4))
+        for result in pipeline.carry(signals(shown, left, spacing=spacing, night=night, seed=number)[0], number / 20):
+            assert result.attributes["state"].value in (shown[known[result.track_id - 1]], "unknown")
