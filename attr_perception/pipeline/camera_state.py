@@ -132,8 +132,10 @@ class CameraState:
     def _state_of(self, sighting: Sighting, view: View, stamp: float) -> TrackState:
         track_id = sighting.result.track_id
         state, is_doubtful = self.states.get(track_id), track_id in self.tracker.doubtful
-        if sighting.category.from_track and (is_doubtful or track_id not in self._histories):
+        if sighting.category.from_track and track_id not in self._histories:
             self._histories[track_id] = History(sighting.category, self._settings.min_confidence)
+        elif is_doubtful and track_id in self._histories:
+            self._histories[track_id].doubt()
         # Passing one object's attributes to another is worse than inferring them again.
         if state is None or is_doubtful or view.breaks_with(state.view):
             self._scenes = {} if state else self._scenes

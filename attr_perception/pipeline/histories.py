@@ -100,13 +100,16 @@ class Flashing:
         """What is seen now, if that differs from the last phase and has not lasted yet."""
         self._stamp = -np.inf
 
+    def forget(self) -> None:
+        self._phases.clear()
+        self._pending = None
+
     def observe(self, observation: Observation) -> None:
         lamp, stamp = self._lamp(observation), observation.stamp
         if lamp is None or stamp is None or stamp <= self._stamp:
             return
         if stamp - self._stamp > _LONGEST_GAP_S:
-            self._phases.clear()
-            self._pending = None
+            self.forget()
         # The change came somewhere between the two frames.
         since, self._stamp = (stamp + self._stamp) / 2 if self._phases else stamp, stamp
         if self._phases and self._phases[-1].lamp == lamp:
@@ -158,11 +161,16 @@ class History:
             for name, spec in category.from_track.items()
         }
         self.moving = next((each for each in self._estimators.values() if isinstance(each, Moving)), None)
+        self._flashing = next((each for each in self._estimators.values() if isinstance(each, Flashing)), None)
 
     def observe(self, observation: Observation) -> None:
-        for each in self._estimators.values():
-            if isinstance(each, Flashing):
-                each.observe(observation)
+        if self._flashing:
+            self._flashing.observe(observation)
+
+    def doubt(self) -> None:
+        """The track may have passed to another object. Motion goes on: a jump in its trail makes it no stiller."""
+        if self._flashing:
+            self._flashing.forget()
 
     def attributes(self, stamp: float) -> dict[str, Attribute]:
         return {name: found for name, each in self._estimators.items() if (found := each.estimate(stamp))}

@@ -42,7 +42,7 @@ def cases(root: Path, sequence: str, every: int = 1) -> Iterator[Case]:
         if not (frame.viewpoint and instances):
             continue
         for track_id, category in zip(ids, categories, strict=True):
-            if track_id not in histories or track_id in tracker.doubtful:
+            if track_id not in histories:
                 histories[track_id] = History(category, MODEL_THRESHOLDS)
         tracks = [moving for track_id in ids if (moving := histories[track_id].moving)]
         samples = ground.samples_of(boxes_of(instances), frame.size, frame.viewpoint, stamp)
