@@ -19,7 +19,7 @@ class MotionSpec(Section):
     heights_m: Annotated[
         dict[str, PositiveFloat], AfterValidator(lambda heights: {fold(name): each for name, each in heights.items()})
     ] = {}
-    min_confidence: dict[Literal["moving", "still"], Share] = {"moving": 0.75, "still": 0.93}
+    min_confidence: dict[Literal["moving", "still"], Share] = {"moving": 0.75, "still": 0.95}
     informs: str = ""
 
 

@@ -64,6 +64,7 @@ categories:
         kind: motion
         moving_m_s: 2
         height_m: 1.55
+        min_confidence: {moving: 0.75, still: 0.935}
         heights_m: {suv: 1.68, pickup: 1.9, van: 2.0, truck: 3.0, bus: 3.1, tram: 3.5, train: 3.8}
   two_wheeler:
     labels: [bicycle, motorcycle, motorbike, bike, motor, cyclist]

@@ -16,15 +16,15 @@ from attr_perception.tracking.motion import Floats, sides
 WINDOW_S, LEAST_SPAN_S = 1.55, 0.25
 _LEAST_GAP_S = 0.08
 
-WEIGHTS = {"prior": -3.0, "speed": 1.0, "vagueness": 0.0, "gain": 1.5, "misfit": -1.0, "hidden": -2.0}
+WEIGHTS = {"prior": -5.38, "speed": 3.24, "vagueness": 4.52, "gain": 1.59, "misfit": -1.53, "hidden": -2.01}
 """Log odds of moving, as `attr-perception benchmark --only motion` fits them on KITTI MOTS."""
 
 # Standard deviations of x0, y0, x1, y1, in the object's heights.
 _EDGE = np.array([0.1, 0.03, 0.1, 0.03])
 _HIDDEN_EDGE = np.array([0.125, 0.15, 0.125, 0.15])
 _CUT_EDGE = 3.0
-_EDGE_PIXELS = 0.5
-_STILL_M_S, _SPEED_SPREAD, _WIDTH_SPREAD_M = 0.12, 4, 2.0
+_EDGE_PIXELS = 0.3
+_STILL_M_S, _SPEED_SPREAD, _WIDTH_SPREAD_M = 0.12, 1.3, 2.0
 _OUTLIER, _ROUNDS = 1.0, 3
 _TOUCH_PIXELS = 2
 _MOST_COMPARED = 300

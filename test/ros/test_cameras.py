@@ -18,7 +18,7 @@ def test_each_camera_has_its_own_tracks_and_diagnostics_and_a_fault_stays_with_i
     paints = {"front": "red", "left": "blue", "rear": "makes the runtime fail", "dead": None}
     with Rig(tmp_path) as rig:
         rig.client.listen(list(paints))
-        rig.start(cameras=list(paints)).connect(
+        rig.start(cameras=list(paints), frozen_after_s=0).connect(
             {f"{name}/{topic}": kind for name in paints for topic, kind in DEFAULT_TYPES.items()}
         )
 
@@ -50,7 +50,7 @@ def test_an_image_without_a_mask_is_answered_at_once_and_is_no_drop(tmp_path):
         (carried,) = rig.answer_to(image, None).objects
         assert (carried.track_id, carried.instance_id, carried.attributes[0].value) == (track_id, -1, "red")
         rig.answer_to(rig.messages()[0], late_mask)
-        wait_for(lambda: int(rig.client.figures()["images_without_mask"]) >= 2)
+        wait_for(lambda: int(rig.client.figures().get("images_without_mask", 0)) >= 2)
         assert len(rig.client.answers) == 1 and rig.client.figures()["output"] == "camera"
 
 
@@ -80,7 +80,7 @@ def test_the_pose_comes_from_odometry_and_the_camera_info_beside_a_remapped_imag
 
         rig.stream_until(lambda: "not calibrated" in rig.client.figures().get("camera_pose", ""), frame)
         info.k = [200.0, 0.0, 120.0, 0.0, 200.0, 60.0, 0.0, 0.0, 1.0]
-        rig.stream_until(lambda: rig.client.figures()["camera_pose"] == "yes", frame)
+        rig.stream_until(lambda: rig.client.figures().get("camera_pose") == "yes", frame)
 
 
 @pytest.mark.parametrize("cameras", [["front", "left"], "front,left", "[front, left]", "['front', 'left']"])

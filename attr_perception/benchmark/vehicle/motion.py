@@ -9,7 +9,6 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from attr_perception.benchmark.identities import TUNED_ON
 from attr_perception.datasets.kitti import kitti_sequences, read_kitti
 from attr_perception.evaluation.scoring import Confusion
 from attr_perception.pipeline.histories import History, Moving
@@ -70,12 +69,24 @@ def fit_weights(found: list[Case]) -> dict[str, float]:
     return dict(zip(ground.WEIGHTS, minimize(loss, np.zeros(terms.shape[1])).x.round(2).tolist(), strict=True))
 
 
+def _crossed(found: list[Case]) -> list[Case]:
+    """With guesses by weights that were fitted without their own sequence, and no thresholds."""
+    names = sorted({case.sequence for case in found})
+    halves = [[case for case in found if case.sequence in names[start::2]] for start in (0, 1)]
+    crossed = []
+    for own, other in (halves, halves[::-1]) if all(halves) else ():
+        weights = list(fit_weights(other).values())
+        guesses = ["moving" if np.dot(case.terms, weights) > 0 else "still" for case in own]
+        crossed += [case._replace(guess=guess, published=guess) for case, guess in zip(own, guesses, strict=True)]
+    return crossed
+
+
 def report_motion(root: Path) -> None:
     sequences = kitti_sequences(root, with_images=False)
     found = [case for sequence in sequences for case in cases(root, sequence)]
     sets = {
         f"all {len(sequences)}": found,
-        "not tuned on": [case for case in found if case.sequence not in TUNED_ON],
+        "all, weights from the other half": _crossed(found),
         "all, masks at 5 Hz": [case for sequence in sequences for case in cases(root, sequence, 2)],
     }
     rows = []
@@ -99,6 +110,6 @@ def report_motion(root: Path) -> None:
         "Moving called still",
     ]
     print_table("Motion", header, rows)
-    fitted = fit_weights([case for case in found if case.sequence in TUNED_ON] or found)
+    fitted = fit_weights(found)
     weights = [[name, f"{ground.WEIGHTS[name]:.2f}", f"{fitted[name]:.2f}"] for name in fitted]
-    print_table(f"Motion's weights, from {', '.join(TUNED_ON)}", ["Term", "In use", "Fitted"], weights)
+    print_table("Motion's weights", ["Term", "In use", "Fitted"], weights)
