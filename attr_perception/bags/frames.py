@@ -18,8 +18,8 @@ from attr_perception.inputs.intake import DecodedFrame, Intake
 from attr_perception.inputs.pacing import Pacer
 from attr_perception.objects import Result, Viewpoint
 from attr_perception.outputs.messages import from_message
+from attr_perception.pipeline.api import Turn
 from attr_perception.pipeline.settings import Settings
-from attr_perception.pipeline.stamped import Turn
 from attr_perception.stamps import header_ns
 
 _MOST_WAITING, _MOST_IMAGES, _MOST_TRUTHS = 32, 64, 1024
@@ -32,7 +32,7 @@ _Wait = tuple[int, Callable[[Any], None]]
 """The most companions of a topic that may wait, and what to do with one that finds no frame."""
 
 
-class Work(NamedTuple):
+class Arrival(NamedTuple):
     """A decoded job, with what else the bag knows of its frame."""
 
     turn: Turn
@@ -47,18 +47,18 @@ def read_frames(path: Path, topics: Topics | None = None, **input_settings: Any)
     with Bag(path) as bag:
         chosen, settings = choose_topics(bag, topics or Topics(), input_settings)
         intake = Intake(settings, str(chosen.image), str(chosen.segmentation))
-        work = paced_work(bag, chosen, intake, Settings(output="pairs"), Viewpoints(Ego(), None))
+        work = arrivals(bag, chosen, intake, Settings(output="pairs"), Viewpoints(Ego(), None))
         yield from (each.frame for each in work)
 
 
-def paced_work(
+def arrivals(
     bag: Bag,
     topics: Topics,
     intake: Intake,
     settings: Settings,
     viewpoints: Viewpoints,
     on_unanswered: Callable[[Result], None] = lambda truth: None,
-) -> Iterator[Work]:
+) -> Iterator[Arrival]:
     """What a node that never falls behind would do, by the bag's times of arrival. No frame at all is an InputError.
 
     `on_unanswered` gets the ground truth that no frame came with.
@@ -78,7 +78,7 @@ def paced_work(
             started = time.perf_counter()
             if frame := intake.decode(pair):
                 seen_from = None if turn is Turn.CARRY else viewpoints.at(frame.header, frame.stamp_ns, frame.rgb.shape)
-                work = Work(turn, frame, seen_from, None, time.perf_counter() - started)
+                work = Arrival(turn, frame, seen_from, None, time.perf_counter() - started)
                 yield None, None if turn is Turn.CORRECT else frame.stamp_ns, work
 
     def events() -> Iterator[_Event]:

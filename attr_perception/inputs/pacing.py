@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from attr_perception.inputs.intake import Intake
 from attr_perception.inputs.pairing import Pair
+from attr_perception.pipeline.api import Turn
 from attr_perception.pipeline.settings import Settings
-from attr_perception.pipeline.stamped import Turn
 from attr_perception.stamps import NS, header_ns
 
 _PAIRS_WATCHED, _GAPS_TO_SWITCH = 10, 2

@@ -71,6 +71,11 @@ class Part:
     sha256: Mapping[str, str]
     """The whole model's."""
 
+    @property
+    def reads_scene(self) -> bool:
+        """False for a GlideNet without a global extractor, to which any camera's scene is the same."""
+        return self.network.get("scene", True) is not None
+
     def path(self, file: str) -> Path:
         return self.folder / part_file(self.name, file)
 

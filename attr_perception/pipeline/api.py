@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Callable, Iterable
+from enum import Enum, auto
 from itertools import count
 from typing import Any
 
@@ -12,7 +13,7 @@ from attr_perception.objects import Image, Instance, ObjectAttributes
 from attr_perception.pipeline.camera_state import CameraState
 from attr_perception.pipeline.estimators import Observation, estimators_for
 from attr_perception.pipeline.frame import Frame
-from attr_perception.pipeline.loaded_model import LoadedModel, Probabilities
+from attr_perception.pipeline.loaded_model import LoadedModel, Probabilities, Request, Work
 from attr_perception.pipeline.scheduling import Budget
 from attr_perception.pipeline.settings import Settings
 from attr_perception.pipeline.statistics import FrameStatistics
@@ -28,6 +29,14 @@ _MAX_WARNINGS = 256
 _OF_THE_MODEL = {"backend", "threads", "engine_dir"}
 
 logger = logging.getLogger(__name__)
+
+
+class Turn(Enum):
+    """What a frame is for: `process`, `carry` or `correct`."""
+
+    PAIR = auto()
+    CARRY = auto()
+    CORRECT = auto()
 
 
 class Pipeline:
@@ -64,7 +73,7 @@ class Pipeline:
 
     def reset(self) -> None:
         """Forget all tracks and results. Track ids go on counting, so that none is given twice."""
-        self._camera = CameraState((0, 0), self.settings, self._new_track_ids)
+        self._camera = self._new_camera((0, 0))
         self._before_jump: CameraState | None = None
         self._stillness = Stillness()
 
@@ -80,31 +89,50 @@ class Pipeline:
 
         `intrinsics` is 3 x 3, and `pose` 4 x 4 from the optical frame to any fixed one. Motion needs both.
         """
-        stamp, frame = checked_stamp(stamp), Frame(rgb, instances, self.model, checked_viewpoint(intrinsics, pose))
-        self._camera = self._camera_at(frame, stamp)
-        self._notice_stillness(frame, [each.instance for each in frame.sightings], stamp)
-        return self._run(self._camera.process, frame, stamp)
+        return self.loaded_model.run(self.work(Turn.PAIR, rgb, instances, stamp, intrinsics, pose)) or []
 
     def carry(self, rgb: Image, stamp: float) -> list[ObjectAttributes] | None:
         """The next frame, without a mask: the objects of the newest mask, carried to it.
 
         None if it is not the newest frame, or no mask of its size is within `max_carry_s`.
         """
-        stamp, frame = checked_stamp(stamp), Frame(rgb, (), self.model)
-        if not self._camera.can_carry_to(frame.size, stamp):
-            return None
-        self._notice_stillness(frame, list(self._camera.last_seen.values()), stamp)
-        return self._run(self._camera.carry, frame, stamp)
+        return self.loaded_model.run(self.work(Turn.CARRY, rgb, (), stamp))
 
     def correct(
         self, rgb: Image, instances: Iterable[Instance], stamp: float, intrinsics: Any = None, pose: Any = None
     ) -> None:
         """A mask that came after `carry` had gone past its frame. The arguments are those of `process`."""
+        self.loaded_model.run(self.work(Turn.CORRECT, rgb, instances, stamp, intrinsics, pose))
+
+    def work(
+        self,
+        turn: Turn,
+        rgb: Image,
+        instances: Iterable[Instance],
+        stamp: float,
+        intrinsics: Any = None,
+        pose: Any = None,
+    ) -> Work[list[ObjectAttributes] | None]:
+        """Any of the three above, for `LoadedModel.run_together`."""
         stamp, frame = checked_stamp(stamp), Frame(rgb, instances, self.model, checked_viewpoint(intrinsics, pose))
-        self._camera = self._camera_at(frame, stamp)
-        frame.statistics.frozen = self.statistics.frozen
-        if self._camera.timeline.step_to(stamp) is Step.NEXT:
-            self._run(self._camera.correct, frame, stamp)
+        if turn is not Turn.CARRY:
+            self._camera = self._camera_at(frame, stamp)
+        camera = self._camera
+        if turn is Turn.PAIR:
+            step = camera.process
+            self._notice_stillness(frame, [each.instance for each in frame.sightings], stamp)
+        elif turn is Turn.CARRY and camera.can_carry_to(frame.size, stamp):
+            step = camera.carry
+            self._notice_stillness(frame, list(camera.last_seen.values()), stamp)
+        elif turn is Turn.CORRECT and camera.timeline.step_to(stamp) is Step.NEXT:
+            step, frame.statistics.frozen = camera.correct, self.statistics.frozen
+        else:
+            return None
+        allowance = self.budget.allowance()
+        yield from step(frame, stamp, allowance)
+        self._finish(frame)
+        self.budget.record(sum(frame.statistics.seconds.values()), frame.statistics.read, allowance)
+        return None if turn is Turn.CORRECT else frame.results
 
     def predict(self, rgb: Image, instances: Iterable[Instance]) -> list[ObjectAttributes]:
         """One picture on its own: every object is inferred, and track ids and stamps are 0."""
@@ -117,7 +145,7 @@ class Pipeline:
         """
         frame, model, by_result = Frame(rgb, instances, self.model), self.loaded_model, {}
         sightings = [each for each in frame.sightings if each.heads]
-        predictions = model.infer(frame, sightings, {})
+        (predictions,) = model.infer([Request(frame, sightings, {})])
         for sighting, prediction in zip(sightings, predictions, strict=True):
             estimates = Estimates(estimators_for(sighting.heads, self.settings.min_confidence))
             estimates.observe(Observation(prediction, frame.sight_of(sighting, prediction)))
@@ -130,14 +158,6 @@ class Pipeline:
         still_s = self._stillness.update(frame.rgb, boxes_of(instances), stamp)
         frame.statistics.frozen = 0 < self.settings.frozen_after_s < still_s
 
-    def _run(
-        self, step: Callable[[Frame, float, LoadedModel, int], None], frame: Frame, stamp: float
-    ) -> list[ObjectAttributes]:
-        step(frame, stamp, self.loaded_model, self.budget.allowance)
-        self._finish(frame)
-        self.budget.record(sum(frame.statistics.seconds.values()), frame.statistics.read)
-        return frame.results
-
     def _camera_at(self, frame: Frame, stamp: float) -> CameraState:
         """After a jump the state before it is kept for one frame, in case a single stamp was wrong."""
         size, before, self._before_jump = frame.size, self._before_jump, None
@@ -149,7 +169,10 @@ class Pipeline:
         frame.statistics.went_back = self._camera.timeline.step_to(stamp) is Step.BACK
         if frame.statistics.went_back or size != self._camera.size:
             self._stillness = Stillness()
-        return CameraState(size, self.settings, self._new_track_ids)
+        return self._new_camera(size)
+
+    def _new_camera(self, size: tuple[int, int]) -> CameraState:
+        return CameraState(size, self.settings, self._new_track_ids, self.loaded_model.scene_max_age_s)
 
     def _finish(self, frame: Frame) -> None:
         statistics = self.statistics = frame.statistics

@@ -8,7 +8,7 @@ from attr_perception.objects import CARRIED, Instance
 from attr_perception.pipeline.estimators import Observation, estimators_for
 from attr_perception.pipeline.frame import Frame, Sighting
 from attr_perception.pipeline.histories import History, Moving
-from attr_perception.pipeline.loaded_model import LoadedModel, Scenes
+from attr_perception.pipeline.loaded_model import Request, Scenes, Work
 from attr_perception.pipeline.riders import join_riders
 from attr_perception.pipeline.scheduling import choose
 from attr_perception.pipeline.settings import Settings
@@ -28,8 +28,10 @@ Sightings = Mapping[TrackState, Sighting]
 class CameraState:
     """The tracks, estimates and scene of frames that have one size and follow each other without a jump in time."""
 
-    def __init__(self, size: tuple[int, int], settings: Settings, new_track_ids: Iterator[int]) -> None:
-        self.size, self._settings = size, settings
+    def __init__(
+        self, size: tuple[int, int], settings: Settings, new_track_ids: Iterator[int], scene_max_age_s: float
+    ) -> None:
+        self.size, self._settings, self._scene_max_age_s = size, settings, scene_max_age_s
         self.timeline = Timeline()
         """Of the frames with a mask."""
         self.tracker = Tracker(*size, new_track_ids)
@@ -51,7 +53,7 @@ class CameraState:
             return False
         return 0 < stamp - self.timeline.stamps[-1] <= self._settings.max_carry_s
 
-    def process(self, frame: Frame, stamp: float, model: LoadedModel, budget: int) -> None:
+    def process(self, frame: Frame, stamp: float, budget: int) -> Work[None]:
         """Fills in the results of a frame with its mask."""
         # With a clock that stands still, nothing would ever grow old. A late frame must not show what came after it.
         is_late = self.timeline.step_to(stamp) is not Step.NEXT or stamp <= self._carried_stamp
@@ -62,19 +64,19 @@ class CameraState:
         # Copying every frame would slow those who never carry.
         will_carry = self._settings.output == "camera" or stamp - self._carried_stamp <= MAX_LOST_S
         sightings = self._track(frame, stamp, will_carry)
-        self._infer_due(frame, sightings, stamp, model, len(sightings) if infers_all else budget)
+        yield from self._infer_due(frame, sightings, stamp, len(sightings) if infers_all else budget)
         self._follow_over_the_ground(frame, sightings, stamp)
         self._publish(frame, sightings, stamp)
 
-    def correct(self, frame: Frame, stamp: float, model: LoadedModel, budget: int) -> None:
+    def correct(self, frame: Frame, stamp: float, budget: int) -> Work[None]:
         """Takes the mask of a frame that has been answered. What is read from every image is not read again."""
         sightings = self._track(frame, stamp, will_carry=True)
         if self._settings.reuse:
             lasting = {state: each for state, each in sightings.items() if not state.is_instant}
-            self._infer_due(frame, lasting, stamp, model, budget)
+            yield from self._infer_due(frame, lasting, stamp, budget)
         self._follow_over_the_ground(frame, sightings, stamp)
 
-    def carry(self, frame: Frame, stamp: float, model: LoadedModel, budget: int) -> None:
+    def carry(self, frame: Frame, stamp: float, budget: int) -> Work[None]:
         """Gives a frame without a mask the objects of the newest one, and fills in their results."""
         carried, self._carried_stamp = self._carrier.advance(GreyPicture(frame.rgb), stamp), stamp
         frame.add(
@@ -93,7 +95,7 @@ class CameraState:
                     readable[state] = sighting
         frame.statistics.carried = True
         frame.statistics.lap("track")
-        self._infer_due(frame, readable, stamp, model, budget if self._settings.reuse else len(readable))
+        yield from self._infer_due(frame, readable, stamp, budget if self._settings.reuse else len(readable))
         self._publish(frame, sightings, stamp)
 
     def _track(self, frame: Frame, stamp: float, will_carry: bool) -> Sightings:
@@ -104,10 +106,8 @@ class CameraState:
         newest = self.timeline.stamps[-1]
         picture = GreyPicture(frame.rgb) if will_carry and stamp == newest else None
         expected = self._carrier.expected(picture, stamp) if picture else []
-        instances, carried = (
-            [each.instance for each in frame.sightings],
-            {each.track_id: each.box for each in expected if each.is_certain},
-        )
+        carried = {each.track_id: each.box for each in expected if each.is_certain}
+        instances = [each.instance for each in frame.sightings]
         ids, detections = tracker.update(
             instances, frame.categories, newest, settings.use_segmenter_track_ids, settings.min_score, carried
         )
@@ -146,16 +146,16 @@ class CameraState:
     def _new_state(self, sighting: Sighting, view: View, stamp: float) -> TrackState:
         return TrackState(Estimates(estimators_for(sighting.heads, self._settings.min_confidence)), view, stamp)
 
-    def _infer_due(self, frame: Frame, sightings: Sightings, stamp: float, model: LoadedModel, budget: int) -> None:
+    def _infer_due(self, frame: Frame, sightings: Sightings, stamp: float, budget: int) -> Work[None]:
         frame.statistics.budget = budget
         due = choose(list(sightings), stamp, budget, must_answer=self._settings.min_confidence == 0)
         frame.statistics.lap("schedule")
         if not due:
             return
         scenes, self._scenes = self._scenes, {}
-        if not scenes or abs(stamp - self._scene_stamp) >= model.scene_max_age_s:
+        if not scenes or abs(stamp - self._scene_stamp) >= self._scene_max_age_s:
             scenes, self._scene_stamp = {}, stamp
-        predictions = model.infer(frame, [sightings[state] for state in due], scenes)
+        predictions = yield Request(frame, [sightings[state] for state in due], scenes)
         # A scene is kept only once it has worked: it may be what made the network fail.
         if not frame.statistics.non_finite:
             self._scenes = scenes

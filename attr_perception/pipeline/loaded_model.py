@@ -2,9 +2,12 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import suppress
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +29,19 @@ Scenes = dict[Part, Any]
 logger = logging.getLogger(__name__)
 
 
+class Request(NamedTuple):
+    """`scenes` are those of a recent frame from this camera. Any that is needed and missing is added."""
+
+    frame: Frame
+    sightings: Sequence[Sighting]
+    scenes: Scenes
+
+
+Outcome = TypeVar("Outcome")
+Work = Generator[Request, list[Probabilities], Outcome]
+"""What is done for one camera. It pauses where it needs the network, so that cameras can share a batch."""
+
+
 class LoadedModel:
     """A model on its backends. It keeps nothing of any camera, so several can share it, from one thread at a time."""
 
@@ -43,31 +59,73 @@ class LoadedModel:
             name = name if backend.name in GPU_BACKENDS else backend.name
         return cls(model, backends)
 
-    def infer(self, frame: Frame, sightings: Sequence[Sighting], scenes: Scenes) -> list[Probabilities]:
-        """`scenes` are those of a recent frame from this camera. Any that is needed and missing is added."""
-        rows_by_part = defaultdict(list)
-        for row, sighting in enumerate(sightings):
-            rows_by_part[self.model.part_of[sighting.category.name]].append(row)
-        statistics, logits = frame.statistics, np.empty((len(sightings), self.model.taxonomy.width), np.float32)
-        for part, rows in rows_by_part.items():
-            backend = self.backends[part]
-            if part not in scenes:
-                boxes = [sighting.instance.box for sighting in frame.sightings]
-                scenes[part] = backend.encode_scene(scene_inputs(frame.rgb, boxes, part.preprocessing))
-                statistics.lap("scene")
-            for start in range(0, len(rows), _CROPS_AT_ONCE):
-                batch = rows[start : start + _CROPS_AT_ONCE]
-                instances = [sightings[row].instance for row in batch]
-                indices = [sightings[row].category.index for row in batch]
-                inputs = object_inputs(frame.rgb, instances, indices, part.preprocessing)
-                statistics.lap("crop")
-                logits[batch] = backend.infer(inputs, scenes[part])
-                statistics.lap("network")
-        predictions = self._probabilities(logits, sightings)
-        statistics.lap("fuse")
-        statistics.read = len(predictions)
-        statistics.non_finite = sum(not prediction for prediction in predictions)
-        return predictions
+    def run(self, work: Work[Outcome]) -> Outcome:
+        outcomes = []
+
+        def keeping() -> Work[None]:
+            outcomes.append((yield from work))
+
+        self.run_together([keeping()])
+        return outcomes[0]
+
+    def run_together(self, works: Iterable[Work[None]]) -> None:
+        """An error of the network is raised inside the work whose objects caused it."""
+        requests: dict[Work[None], Request] = {}
+        replies: dict[Work[None], Any] = dict.fromkeys(works)
+        while replies:
+            asked, requests = requests, {}
+            for work, reply in replies.items():
+                if work in asked:
+                    asked[work].frame.statistics.resume()
+                with suppress(StopIteration):
+                    requests[work] = work.throw(reply) if isinstance(reply, Exception) else work.send(reply)
+            replies = dict(zip(requests, self._replies(list(requests.values())), strict=True))
+
+    def _replies(self, requests: list[Request]) -> list[Any]:
+        try:
+            return self.infer(requests)
+        except Exception as error:  # each runtime has its own
+            return [error] if len(requests) == 1 else [self._replies([request])[0] for request in requests]
+
+    def infer(self, requests: Sequence[Request]) -> list[list[Probabilities]]:
+        """A part that reads no scene takes the objects of all cameras in one batch."""
+        batches: defaultdict[tuple[Part, int], list[tuple[int, int]]] = defaultdict(list)
+        for number, request in enumerate(requests):
+            for row, sighting in enumerate(request.sightings):
+                part = self.model.part_of[sighting.category.name]
+                batches[part, number * part.reads_scene].append((number, row))
+        logits = [np.empty((len(each.sightings), self.model.taxonomy.width), np.float32) for each in requests]
+        for (part, _), places in batches.items():
+            for start in range(0, len(places), _CROPS_AT_ONCE):
+                batch = places[start : start + _CROPS_AT_ONCE]
+                for (number, row), found in zip(batch, self._logits(part, requests, batch), strict=True):
+                    logits[number][row] = found
+        replies = []
+        for (frame, sightings, _), own in zip(requests, logits, strict=True):
+            frame.statistics.resume()
+            replies.append(self._probabilities(own, sightings))
+            frame.statistics.read, frame.statistics.non_finite = len(sightings), sum(not each for each in replies[-1])
+            frame.statistics.lap("fuse")
+        return replies
+
+    def _logits(self, part: Part, requests: Sequence[Request], places: list[tuple[int, int]]) -> NDArray[np.float32]:
+        """`places` are by request and row. The time is charged to the first."""
+        backend, (frame, _, scenes) = self.backends[part], requests[places[0][0]]
+        frame.statistics.resume()
+        if part not in scenes:
+            boxes = [sighting.instance.box for sighting in frame.sightings]
+            scenes[part] = backend.encode_scene(scene_inputs(frame.rgb, boxes, part.preprocessing))
+            frame.statistics.lap("scene")
+        pieces = []
+        for number, own in groupby(places, itemgetter(0)):
+            sightings = [requests[number].sightings[row] for _, row in own]
+            instances, indices = [each.instance for each in sightings], [each.category.index for each in sightings]
+            pieces.append(object_inputs(requests[number].frame.rgb, instances, indices, part.preprocessing))
+        inputs = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+        frame.statistics.lap("crop")
+        logits = backend.infer(inputs, scenes[part])
+        frame.statistics.lap("network")
+        return logits
 
     def _probabilities(self, logits: NDArray[np.float32], sightings: Sequence[Sighting]) -> list[Probabilities]:
         rows_by_category = defaultdict(list)

@@ -50,12 +50,13 @@ class Budget:
         self.objects = self._full = math.ceil(self._full / cameras)
         self._period, self._cameras = self._period / cameras, cameras
 
-    @property
     def allowance(self) -> int:
-        return self.objects + self._spare
+        """For the next frame. `record` takes back what it leaves."""
+        spare, self._spare = self._spare, 0
+        return self.objects + spare
 
-    def record(self, seconds: float, inferred: int) -> None:
-        self._spare = min(max(self.allowance - inferred, 0), self.objects * (self._cameras - 1))
+    def record(self, seconds: float, inferred: int, allowance: int = 0) -> None:
+        self._spare = min(self._spare + max(allowance - inferred, 0), self.objects * (self._cameras - 1))
         if not self._adapts:
             return
         # Where other work alone fills the period, inferring nothing would not bring the rate back.

@@ -33,6 +33,10 @@ class FrameStatistics:
     seconds: dict[str, float] = field(default_factory=lambda: dict.fromkeys(STAGES, 0.0))
     _lap_start: float = field(default_factory=time.perf_counter, repr=False)
 
+    def resume(self) -> None:
+        """The time since the previous lap may have been another camera's."""
+        self._lap_start = time.perf_counter()
+
     def lap(self, stage: str) -> None:
         """Charge the time since the previous lap to a stage."""
         now = time.perf_counter()

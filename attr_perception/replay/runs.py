@@ -4,7 +4,7 @@ from collections import Counter
 from functools import partial
 from typing import Any
 
-from attr_perception.bags.frames import paced_work, recorded_messages
+from attr_perception.bags.frames import arrivals, recorded_messages
 from attr_perception.bags.reader import Bag
 from attr_perception.bags.topics import Topics
 from attr_perception.errors import InputError
@@ -18,7 +18,8 @@ from attr_perception.inputs.settings import InputSettings
 from attr_perception.objects import Image, Result
 from attr_perception.outputs.messages import from_message
 from attr_perception.pipeline import Pipeline
-from attr_perception.pipeline.stamped import StampedPipeline, Turn
+from attr_perception.pipeline.api import Turn
+from attr_perception.pipeline.stamped import StampedPipeline
 from attr_perception.replay.results import ResultFiles
 from attr_perception.taxonomy import street_taxonomy
 
@@ -40,13 +41,14 @@ def run_pipeline(
         for each in (scores, baseline_scores):
             each.add_unanswered(truth)
 
+    run = pipeline.loaded_model.run
     viewpoints, notes = Viewpoints(Ego(), settings.mountings(1)[0]), dict[str, str]()
-    for turn, frame, viewpoint, truth, decode_s in paced_work(
+    for turn, frame, viewpoint, truth, decode_s in arrivals(
         bag, topics, intake, pipeline.settings, viewpoints, on_unanswered
     ):
         arguments = (turn, frame.rgb, frame.instances, frame.stamp_ns, viewpoint)
         try:
-            result, unreused = ours.run(*arguments), baseline.run(*arguments) if baseline else None
+            result, unreused = run(ours.work(*arguments)), run(baseline.work(*arguments)) if baseline else None
         except InputError as error:
             drops.add("bad frame", frame.stamp_ns, str(error))
             result = None

@@ -14,8 +14,8 @@ from attr_perception.objects import Image
 from attr_perception.outputs.drawing import annotate
 from attr_perception.outputs.messages import from_message
 from attr_perception.outputs.video import video_writer
+from attr_perception.pipeline.api import Turn
 from attr_perception.pipeline.settings import Settings
-from attr_perception.pipeline.stamped import Turn
 from attr_perception.ros import topics
 from attr_perception.ros.client import Message, frame_messages
 from attr_perception.ros.play import Recording

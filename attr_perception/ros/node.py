@@ -4,6 +4,7 @@ import re
 import threading
 import time
 from concurrent.futures import Future, wait
+from contextlib import ExitStack, closing
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -17,6 +18,7 @@ from attr_perception.inputs.ego import ODOMETRY_TYPE, TRANSFORMS_TOPIC, TRANSFOR
 from attr_perception.inputs.formats import FORMATS
 from attr_perception.pipeline import Pipeline
 from attr_perception.ros import topics
+from attr_perception.ros.camera.dispatcher import Dispatcher
 from attr_perception.ros.camera.frame_loop import FrameLoop, log_traceback
 from attr_perception.ros.camera.health import REPORT_EVERY_S, Level
 from attr_perception.ros.camera.outlets import Outlets
@@ -38,7 +40,8 @@ class AttributesNode(LifecycleNode):
         self._stop = stop
         self._pipelines: dict[str, Pipeline] = {}
         self._loops: dict[str, FrameLoop] = {}
-        self._ego_subscriptions: list[Any] = []
+        self._active = ExitStack()
+        """Undoes the activation."""
         self._idle_verdict = _UNCONFIGURED
         self._logged: dict[str, tuple[str, float]] = {}
         self._outlets: dict[str, Outlets] = {}
@@ -76,27 +79,30 @@ class AttributesNode(LifecycleNode):
 
     def on_activate(self, state: Any) -> TransitionCallbackReturn:
         parameters, ego = self.settings, Ego()
-        mountings = parameters.inputs.mountings(len(self._outlets))
-        for (camera, outlets), mounting in zip(self._outlets.items(), mountings, strict=True):
+        model = next(iter(self._pipelines.values())).loaded_model
+        dispatcher = self._active.enter_context(closing(Dispatcher(self, model)))
+        for (camera, outlets), mounting in zip(
+            self._outlets.items(), parameters.inputs.mountings(len(self._outlets)), strict=True
+        ):
             pipeline = self._pipelines[camera]
             pipeline.reset()
-            self._loops[camera] = FrameLoop(self, parameters, pipeline, outlets, Viewpoints(ego, mounting))
+            loop = FrameLoop(self, parameters, pipeline, outlets, Viewpoints(ego, mounting), dispatcher)
+            self._loops[camera] = self._active.enter_context(closing(loop))
         if topics.is_installed(ODOMETRY_TYPE):
-            self._ego_subscriptions.append(listen(self, ODOMETRY_TYPE, topics.ODOMETRY, ego.add_odometry))
+            self._active.callback(
+                self.destroy_subscription, listen(self, ODOMETRY_TYPE, topics.ODOMETRY, ego.add_odometry)
+            )
         if topics.is_installed(TRANSFORMS_TYPE):
-            latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-            kind = topics.message_class(TRANSFORMS_TYPE)
-            self._ego_subscriptions.append(
-                self.create_subscription(kind, TRANSFORMS_TOPIC, ego.add_transforms, latched)
+            kind, latched = topics.message_class(TRANSFORMS_TYPE), DurabilityPolicy.TRANSIENT_LOCAL
+            qos = QoSProfile(depth=100, durability=latched)
+            self._active.callback(
+                self.destroy_subscription, self.create_subscription(kind, TRANSFORMS_TOPIC, ego.add_transforms, qos)
             )
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, state: Any) -> TransitionCallbackReturn:
-        for loop in self._loops.values():
-            loop.close()
-        for subscription in self._ego_subscriptions:
-            self.destroy_subscription(subscription)
-        self._loops, self._ego_subscriptions = {}, []
+        self._loops = {}
+        self._active.close()
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, state: Any) -> TransitionCallbackReturn:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from pycocotools import mask as coco_mask
 
-from attr_perception.bags.frames import paced_work, read_frames
+from attr_perception.bags.frames import arrivals, read_frames
 from attr_perception.bags.reader import Bag
 from attr_perception.bags.topics import Topics, choose_topics
 from attr_perception.cli import main
@@ -22,7 +22,7 @@ def converted(source, out, *flags):
     assert main(["convert", str(source), "--out", str(out), *flags]) == 0
     with Bag(out) as bag:
         topics, settings = choose_topics(bag, Topics(), {})
-        frames = paced_work(
+        frames = arrivals(
             bag, topics, Intake(settings, topics.image, topics.segmentation), Settings(), Viewpoints(Ego(), None)
         )
         return [(each.frame, each.truth.objects) for each in frames]

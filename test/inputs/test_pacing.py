@@ -5,8 +5,8 @@ import pytest
 from inputs_support import EPOCH_NS, PERIOD_NS, header, intake_for
 
 from attr_perception.inputs.pacing import Pacer
+from attr_perception.pipeline.api import Turn
 from attr_perception.pipeline.settings import Settings
-from attr_perception.pipeline.stamped import Turn
 from attr_perception.stamps import header_ns
 
 MS = 1_000_000

@@ -1,9 +1,12 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from pipeline_support import colour_pipeline, values
 from vehicle_support import road, signals
 
 from attr_perception.pipeline import Pipeline
+from attr_perception.pipeline.api import Turn
 
 RED, BLUE = (170, 0, 0), (0, 0, 170)
 
@@ -114,3 +117,48 @@ def test_a_jolt_never_gives_a_light_its_neighbours_colour(model, seed):
         left += int(random.choice([-spacing, spacing, 0]) + random.integers(-3, 4))
         for result in pipeline.carry(signals(shown, left, spacing=spacing, night=night, seed=number)[0], number / 20):
             assert result.attributes["state"].value in (shown[known[result.track_id - 1]], "unknown")
+
+
+def together(model, frames):
+    outcomes = {}
+
+    def work(name, pipeline):
+        try:
+            outcomes[name] = yield from pipeline.work(Turn.PAIR, *frames[name], 0)
+        except RuntimeError as error:
+            outcomes[name] = error
+
+    model.run_together(map(work, frames, Pipeline(model=model).for_cameras(len(frames))))
+    return outcomes
+
+
+def test_cameras_share_a_batch_and_get_what_each_would_alone(model):
+    frames = {
+        "front": signals(["red", "green"], 100),
+        "left": signals(["green"], 50),
+        "a": swerving(0),
+        "b": swerving(9),
+    }
+    lights = model.backends[model.model.part_of["traffic_light"]]
+    with mock.patch.object(lights, "infer", wraps=lights.infer) as infer:
+        outcomes = together(model, frames)
+    assert [len(call.args[0]["crops"]) for call in infer.call_args_list] == [3]
+    for name, frame in frames.items():
+        for found, alone in zip(outcomes[name], Pipeline(model=model).process(*frame, 0), strict=True):
+            assert values(found) == values(alone)
+            assert [each.confidence for each in found.attributes.values()] == pytest.approx(
+                [each.confidence for each in alone.attributes.values()], abs=1e-4
+            )
+
+
+def test_a_failure_in_a_shared_batch_costs_only_the_camera_that_caused_it(model):
+    lights = model.backends[model.model.part_of["traffic_light"]]
+
+    def fails_at_night(inputs, scene, infer=lights.infer):
+        if inputs["crops"][:, 0, 0].min() < 50:
+            raise RuntimeError("no")
+        return infer(inputs, scene)
+
+    with mock.patch.object(lights, "infer", fails_at_night):
+        outcomes = together(model, {"dark": signals(["red"], 100, night=True), "day": signals(["red"], 100)})
+    assert isinstance(outcomes["dark"], RuntimeError) and states(outcomes["day"]) == ["red"]

@@ -35,6 +35,6 @@ val:
 augment: {occlude: 0.2, shrink: 0.25, darken: 0.15, cast: 0.15, sodium: 0.015, turn: 0.015, drop_mask: 0.4}
 teacher: {model: glidenet, lend_backbone: yes}
 balance: 0.4
-epochs: 3
+epochs: 1.7
 learning_rate: 0.0015
 checkpoint_steps: 1000

@@ -15,12 +15,15 @@ from attr_perception.inputs.images import COMPRESSED_TYPE, IMAGE_TYPE
 from attr_perception.inputs.intake import Intake
 from attr_perception.inputs.pacing import Job, Pacer
 from attr_perception.pipeline import Pipeline
-from attr_perception.pipeline.stamped import StampedPipeline, Turn
+from attr_perception.pipeline.api import Turn
+from attr_perception.pipeline.loaded_model import Work
+from attr_perception.pipeline.stamped import StampedPipeline
 from attr_perception.ros import topics
+from attr_perception.ros.camera.dispatcher import Dispatcher
 from attr_perception.ros.camera.health import SILENCE_S, Health, Level
 from attr_perception.ros.camera.outlets import Outlets
 from attr_perception.ros.camera.spare_time import SpareTime
-from attr_perception.ros.camera.subscription import DEPTH, MatchedSubscription, listen
+from attr_perception.ros.camera.subscription import MatchedSubscription, listen
 from attr_perception.ros.parameters import Parameters
 from attr_perception.stamps import header_ns
 
@@ -38,7 +41,13 @@ class FrameLoop:
     """The subscriptions and the work of one camera of an active node."""
 
     def __init__(
-        self, node: Node, parameters: Parameters, pipeline: Pipeline, outlets: Outlets, viewpoints: Viewpoints
+        self,
+        node: Node,
+        parameters: Parameters,
+        pipeline: Pipeline,
+        outlets: Outlets,
+        viewpoints: Viewpoints,
+        dispatcher: Dispatcher,
     ) -> None:
         self.health = Health(parameters.pipeline.rate_hz)
         self.drops = DropLog(self._on_drop)
@@ -46,7 +55,7 @@ class FrameLoop:
         self._node, self._outlets, self._viewpoints = node, outlets, viewpoints
         self._pipeline = StampedPipeline(pipeline)
         self._waiting_since: float | None = None
-        self._is_receiving, self._deferrals = False, 0
+        self._dispatcher = dispatcher
         self._logged_at: dict[str, float] = {}
         image, segmentation, labels = (
             topics.of_camera(outlets.camera, topic) for topic in (topics.IMAGE, topics.SEGMENTATION, topics.LABELS)
@@ -66,11 +75,9 @@ class FrameLoop:
         if node.resolve_topic_name(info) == node.resolve_topic_name(info, only_expand=True):
             info = info_topic_beside(camera)
         self._info = listen(node, CAMERA_INFO_TYPE, info, viewpoints.add_camera_info)
-        self._work = node.create_guard_condition(self._answer_newest)
+        dispatcher.cameras.append(self._answer_newest)
 
     def close(self) -> None:
-        self._pacer.take()
-        self._node.destroy_guard_condition(self._work)
         self._node.destroy_subscription(self._info)
         for subscription in self._subscriptions:
             subscription.close()
@@ -111,25 +118,20 @@ class FrameLoop:
         return MatchedSubscription(self._node, topic, types, reliability, partial(self._receive, add), on_lost)
 
     def _receive(self, add: Callable[[Any], None], message: Any) -> None:
-        self._is_receiving = True
+        self._dispatcher.is_receiving = True
         add(message)
         self._call_for_work()
 
     def _call_for_work(self) -> None:
         if self._pacer.has_work:
             self._waiting_since = self._waiting_since or time.monotonic()
-            self._work.trigger()
+            self._dispatcher.wake()
 
-    def _answer_newest(self) -> None:
-        # The executor takes one message a topic in each turn, so wait for a turn that brings none.
-        if self._is_receiving and self._deferrals <= DEPTH:
-            self._is_receiving, self._deferrals = False, self._deferrals + 1
-            self._work.trigger()
-            return
-        since, self._waiting_since, self._deferrals = self._waiting_since or time.monotonic(), None, 0
+    def _answer_newest(self) -> Work[None]:
+        since, self._waiting_since = self._waiting_since or time.monotonic(), None
         for job in self._pacer.take():
             try:
-                self._do(job, since)
+                yield from self._do(job, since)
             except InputError as error:
                 self.drops.add("bad frame", header_ns(job.pair.image), str(error))
             except Exception as error:  # each runtime has its own
@@ -137,21 +139,23 @@ class FrameLoop:
                 self.health.record_failure(str(error))
                 self.drops.add("failed inference", header_ns(job.pair.image), str(error))
 
-    def _do(self, job: Job, since: float) -> None:
+    def _do(self, job: Job, since: float) -> Work[None]:
         started, pipeline = time.perf_counter(), self._pipeline.pipeline
         if (frame := self._intake.decode(job.pair)) is None:
             return
         viewpoint = (
             None if job.turn is Turn.CARRY else self._viewpoints.at(frame.header, frame.stamp_ns, frame.rgb.shape)
         )
-        result = self._pipeline.run(job.turn, frame.rgb, frame.instances, frame.stamp_ns, viewpoint)
+        decoding_s = time.perf_counter() - started
+        result = yield from self._pipeline.work(job.turn, frame.rgb, frame.instances, frame.stamp_ns, viewpoint)
         if job.turn is Turn.CORRECT:
             self.health.record_inference(pipeline.statistics)
         if result is None:
             return
+        publishing = time.perf_counter()
         self._outlets.publish(result, frame.header, pipeline.model.taxonomy)
         self.health.record_answer(time.monotonic() - since, pipeline.statistics)
         if self._outlets.wants_picture:
             draw = partial(self._outlets.publish_picture, frame, result, pipeline.model.taxonomy)
             self._spare_time.run(draw, time.perf_counter() - started)
-        pipeline.budget.outside_s = time.perf_counter() - started - sum(pipeline.statistics.seconds.values())
+        pipeline.budget.outside_s = decoding_s + time.perf_counter() - publishing
