@@ -45,8 +45,12 @@ class Pacer:
         return "camera" if self._gaps and sum(self._gaps) >= min(_GAPS_TO_SWITCH, len(self._gaps)) else "pairs"
 
     @property
-    def has_work(self) -> bool:
-        return bool(self._jobs) or self._image is not None
+    def has_late_mask(self) -> bool:
+        return any(job.turn is Turn.CORRECT for job in self._jobs)
+
+    @property
+    def has_answer(self) -> bool:
+        return self._image is not None or any(job.turn is Turn.PAIR for job in self._jobs)
 
     def add_image(self, message: Any) -> None:
         """Without a recent mask it waits for its own: to publish no objects would be to say that there are none."""
@@ -79,8 +83,11 @@ class Pacer:
                 if self._image is not None and not (goes_on and header_ns(self._image) > stamp_ns):
                     self._image = None
 
-    def take(self) -> list[Job]:
-        jobs, image, self._jobs, self._image = self._jobs, self._image, [], None
+    def take(self, late_masks: bool = True) -> list[Job]:
+        """Late masks that are not taken go on waiting."""
+        jobs = [job for job in self._jobs if late_masks or job.turn is Turn.PAIR]
+        self._jobs = [job for job in self._jobs if not late_masks and job.turn is Turn.CORRECT]
+        image, self._image = self._image, None
         if image is None:
             return jobs
         self._answered_ns = header_ns(image)

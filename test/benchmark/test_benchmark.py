@@ -8,6 +8,7 @@ from pipeline_support import Camera, colour_pipeline, values
 from attr_perception.benchmark import gpu, identities, peers
 from attr_perception.benchmark.measuring import score_scenes
 from attr_perception.benchmark.scenes import Scene, Shot, crowd_scene
+from attr_perception.benchmark.vehicle import detectors, motion
 from attr_perception.cli import main
 from attr_perception.objects import Instance
 
@@ -78,3 +79,22 @@ def test_pooling_as_published_equals_the_optimised_pooling():
     shapes = [(8, 8), (4, 4), (2, 2)]
     published, ours = _UpsampledPooling(shapes)(features, gate), GatedPooling((8, 8), shapes)(features, gate)
     np.testing.assert_allclose(published, ours, atol=1e-5)
+
+
+def test_the_carrying_part_follows_lights_under_late_masks(capsys, monkeypatch):
+    monkeypatch.delenv("ATTR_PERCEPTION_DATA", raising=False)
+    assert main(["benchmark", "--only", "carrying", "--frames", "12"]) == 0
+    changes, published, delay = capsys.readouterr().out.splitlines()[-1].replace("|", " ").split()[:3]
+    assert int(changes) > 0 and (published, delay) == (changes, "0")
+
+
+def test_scores_keep_false_boxes_from_starting_tracks(data):
+    drives = [identities.load_sequence(data / "native/kitti_mots", "0000")]
+    ignored, used = (detectors._on_spoilt(drives, {"false": 1.0}, uses_scores)[2] for uses_scores in (False, True))
+    assert used < 0.6 * ignored
+
+
+def test_motion_is_guessed_rightly_for_most_cars_of_a_drive(data):
+    found = list(motion.cases(data / "native/kitti_mots", "0003"))
+    assert {case.truth for case in found} == {"moving", "still"}
+    assert np.mean([case.guess == case.truth for case in found]) > 0.9

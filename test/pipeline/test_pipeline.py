@@ -266,6 +266,7 @@ def test_the_shipped_model_answers_alike_in_process_and_predict():
     instances = [Instance("car", BOX), Instance("traffic light", LIGHT)]
     pipeline = Pipeline(min_confidence=0, backend="onnxruntime")
     car, light = pipeline.process(rgb, instances, stamp=0)
+    assert light.attributes.pop("flashing").value == "unknown"
     assert [each.attributes for each in pipeline.predict(rgb, instances)] == [car.attributes, light.attributes]
     assert car.attributes["facing"].value in ("front", "back", "left", "right")
     assert light.attributes["state"].value in ("red", "yellow", "green", "off")

@@ -1,6 +1,7 @@
-"""Does the waiting work of all cameras together, so that their objects share batches."""
+"""Does the waiting work of all cameras: their answers together, so that they share batches, and then late masks."""
 
-from collections.abc import Callable
+from collections import deque
+from typing import Protocol
 
 from rclpy.node import Node
 
@@ -8,18 +9,29 @@ from attr_perception.pipeline.loaded_model import LoadedModel, Work
 from attr_perception.ros.camera.subscription import DEPTH
 
 
+class Camera(Protocol):
+    """What has work for a Dispatcher."""
+
+    @property
+    def has_late_mask(self) -> bool: ...
+
+    def answer(self) -> Work[None]: ...
+
+    def take_late_mask(self) -> Work[None]: ...
+
+
 class Dispatcher:
-    """Each camera adds to `cameras` what gives its waiting work."""
+    """Each camera adds itself to `cameras`, and calls `wake` when it has work."""
 
     def __init__(self, node: Node, model: LoadedModel) -> None:
         self._node, self._model = node, model
-        self.cameras: list[Callable[[], Work[None]]] = []
+        self.cameras: deque[Camera] = deque()
         self.is_receiving = False
         self._deferrals = 0
         self._condition = node.create_guard_condition(self._work)
 
     def close(self) -> None:
-        self.cameras = []
+        self.cameras.clear()
         self._node.destroy_guard_condition(self._condition)
 
     def wake(self) -> None:
@@ -32,4 +44,10 @@ class Dispatcher:
             self.wake()
             return
         self._deferrals = 0
-        self._model.run_together([waiting() for waiting in self.cameras])
+        self._model.run_together([camera.answer() for camera in self.cameras])
+        # One in each turn, so that no image waits for more than one.
+        if late := next((camera for camera in self.cameras if camera.has_late_mask), None):
+            self.cameras.remove(late)
+            self.cameras.append(late)
+            self._model.run(late.take_late_mask())
+            self.wake()

@@ -75,7 +75,7 @@ class FrameLoop:
         if node.resolve_topic_name(info) == node.resolve_topic_name(info, only_expand=True):
             info = info_topic_beside(camera)
         self._info = listen(node, CAMERA_INFO_TYPE, info, viewpoints.add_camera_info)
-        dispatcher.cameras.append(self._answer_newest)
+        dispatcher.cameras.append(self)
 
     def close(self) -> None:
         self._node.destroy_subscription(self._info)
@@ -123,13 +123,24 @@ class FrameLoop:
         self._call_for_work()
 
     def _call_for_work(self) -> None:
-        if self._pacer.has_work:
+        if self._pacer.has_answer:
             self._waiting_since = self._waiting_since or time.monotonic()
+        if self._pacer.has_answer or self.has_late_mask:
             self._dispatcher.wake()
 
-    def _answer_newest(self) -> Work[None]:
+    @property
+    def has_late_mask(self) -> bool:
+        return self._pacer.has_late_mask
+
+    def answer(self) -> Work[None]:
         since, self._waiting_since = self._waiting_since or time.monotonic(), None
-        for job in self._pacer.take():
+        return self._do_all(self._pacer.take(late_masks=False), since)
+
+    def take_late_mask(self) -> Work[None]:
+        return self._do_all(self._pacer.take(), time.monotonic())
+
+    def _do_all(self, jobs: list[Job], since: float) -> Work[None]:
+        for job in jobs:
             try:
                 yield from self._do(job, since)
             except InputError as error:
