@@ -15,7 +15,8 @@ from attr_perception.errors import InputError, reason
 
 COMMANDS = {
     "demo": "stream a clip through the real node and write an annotated video",
-    "replay": "run a bag through the pipeline and write results and a report",
+    "replay": "run bags or video through the pipeline and write results and a report",
+    "compare": "show what got better and worse between two replays or evaluations",
     "play": "publish a bag to a running node",
     "convert": "make a bag from KITTI MOTS or BDD100K",
     "predict": "add attributes to a COCO file of still images",

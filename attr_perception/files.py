@@ -70,6 +70,16 @@ def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def stamp_of_files(path: Path) -> list[tuple[str, int, int]]:
+    """It changes when the file does, or one directly in the folder."""
+    files = sorted(path.absolute().iterdir()) if path.is_dir() else [path.absolute()]
+    return [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file()]
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "attr_perception").expanduser()
+
+
 def write_json(path: Path, document: Any) -> None:
     path.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
 

@@ -34,6 +34,15 @@ class Instance:
     score: float = 1.0
 
 
+def masked_instance(label: str, mask: Mask, score: float, origin: tuple[int, int] = (0, 0)) -> Instance | None:
+    """From a mask of any size whose first pixel lies at `origin`. None if it is empty."""
+    rows, columns = np.flatnonzero(mask.any(1)).tolist(), np.flatnonzero(mask.any(0)).tolist()
+    if not rows:
+        return None
+    (left, top), (x0, y0, x1, y1) = origin, (columns[0], rows[0], columns[-1] + 1, rows[-1] + 1)
+    return Instance(label, (left + x0, top + y0, left + x1, top + y1), mask[y0:y1, x0:x1], score=score)
+
+
 class Viewpoint(NamedTuple):
     """A camera at one moment."""
 

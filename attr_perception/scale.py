@@ -43,7 +43,7 @@ class Scale(Section):
         return np.linspace(low, high, round((high - low) / self.step) + 1).round(9)[int(self.wraps) :]
 
     def difference(self, numbers: ArrayLike, others: ArrayLike) -> NDArray[np.float64]:
-        gaps, period = np.subtract(numbers, others), self.range[1] - self.range[0]
+        gaps, period = np.asarray(numbers, float) - np.asarray(others, float), self.range[1] - self.range[0]
         return np.asarray((gaps + period / 2) % period - period / 2 if self.wraps else gaps)
 
     def nearest_mark(self, numbers: ArrayLike) -> NDArray[np.intp]:

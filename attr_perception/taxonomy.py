@@ -157,6 +157,10 @@ class Taxonomy:
         """None unless the attribute is a number."""
         return self._scales.get((fold(category), fold(attribute)))
 
+    def scales(self) -> dict[str, Any]:
+        """For a report: those of its numbers, by `category.attribute`."""
+        return {".".join(key): scale.model_dump(exclude={"implied_by"}) for key, scale in self._scales.items() if scale}
+
     def category_of(self, label: str) -> Category | None:
         return self._by_label.get(fold(label)) or self._by_label.get(ANY_LABEL)
 

@@ -3,19 +3,21 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import takewhile
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
 from attr_perception.bags.reader import Bag
-from attr_perception.bags.topics import Topics, choose_topics
+from attr_perception.bags.topics import Topics
+from attr_perception.bags.video_topics import VideoStream, codec_of
 from attr_perception.errors import InputError
 from attr_perception.inputs.drops import DropLog
-from attr_perception.inputs.ego import Ego, Viewpoints
+from attr_perception.inputs.ego import Viewpoints
 from attr_perception.inputs.intake import DecodedFrame, Intake
-from attr_perception.inputs.pacing import Pacer
+from attr_perception.inputs.pacing import Job, Pacer
+from attr_perception.inputs.pairing import Pair
 from attr_perception.objects import Result, Viewpoint
 from attr_perception.outputs.messages import from_message
 from attr_perception.pipeline.api import Turn
@@ -42,15 +44,6 @@ class Arrival(NamedTuple):
     decode_s: float
 
 
-def read_frames(path: Path, topics: Topics | None = None, **input_settings: Any) -> Iterator[DecodedFrame]:
-    """A bag's usable frames with a mask. Topics that are not given are found; the keywords are InputSettings."""
-    with Bag(path) as bag:
-        chosen, settings = choose_topics(bag, topics or Topics(), input_settings)
-        intake = Intake(settings, str(chosen.image), str(chosen.segmentation))
-        work = arrivals(bag, chosen, intake, Settings(output="pairs"), Viewpoints(Ego(), None))
-        yield from (each.frame for each in work)
-
-
 def arrivals(
     bag: Bag,
     topics: Topics,
@@ -61,11 +54,14 @@ def arrivals(
 ) -> Iterator[Arrival]:
     """What a node that never falls behind would do, by the bag's times of arrival. No frame at all is an InputError.
 
-    `on_unanswered` gets the ground truth that no frame came with.
+    Without a segmentation topic, every image comes as one to carry to. `on_unanswered` gets the ground truth that no frame came with.
     """
     pacer = Pacer(intake, settings, keeps_all=True)
+    unmarked: list[Job] = []
     adders = {
-        topics.image: pacer.add_image,
+        topics.image: pacer.add_image
+        if topics.segmentation
+        else lambda image: unmarked.append(Job(Pair(image, None), Turn.CARRY)),
         topics.segmentation: pacer.add_segmentation,
         topics.labels: pacer.add_labels,
         topics.camera_info: viewpoints.add_camera_info,
@@ -74,10 +70,11 @@ def arrivals(
     }
 
     def jobs() -> Iterator[_Event]:
-        for pair, turn in pacer.take():
+        for pair, turn in pacer.take() or (unmarked.pop(0) for _ in list(unmarked)):
             started = time.perf_counter()
             if frame := intake.decode(pair):
-                seen_from = None if turn is Turn.CARRY else viewpoints.at(frame.header, frame.stamp_ns, frame.rgb.shape)
+                is_carried = turn is Turn.CARRY and topics.segmentation
+                seen_from = None if is_carried else viewpoints.at(frame.header, frame.stamp_ns, frame.rgb.shape)
                 work = Arrival(turn, frame, seen_from, None, time.perf_counter() - started)
                 yield None, None if turn is Turn.CORRECT else frame.stamp_ns, work
 
@@ -100,7 +97,14 @@ def arrivals(
         has_frames = True
         yield work._replace(truth=companions.get(topics.truth))
     if not has_frames:
-        raise InputError("; ".join([f"no usable frame: {intake.diagnosis(float('inf'))}", *bag.damage]))
+        raise InputError(
+            "; ".join(
+                [
+                    f"no usable frame: {intake.diagnosis(float('inf')) if topics.segmentation else intake.last_fault}",
+                    *bag.damage,
+                ]
+            )
+        )
 
 
 def recorded_messages(
@@ -122,12 +126,22 @@ def recorded_messages(
 
 
 def _deserialized(bag: Bag, topics: list[str | None], drops: DropLog) -> Iterator[tuple[str, int, Any]]:
-    wanted = [topic for topic in topics if topic]
+    """A video topic's packets come as the images that they decode to."""
+    wanted, videos, time_ns = [topic for topic in topics if topic], dict[str, VideoStream](), 0
     for entry in tqdm(bag.messages(wanted), total=bag.count(wanted) or None, unit=" messages", disable=None):
+        topic, time_ns = entry.channel.topic, entry.time_ns
         try:
-            yield entry.channel.topic, entry.time_ns, entry.deserialize()
+            messages = [entry.deserialize()]
+            if codec := codec_of(messages[0]):
+                videos[topic] = videos.get(topic) or VideoStream(codec)
+                messages = list(videos[topic].images(messages[0]))
         except InputError as error:
-            drops.add("unreadable message", entry.time_ns, str(error))
+            drops.add("unreadable message", time_ns, str(error))
+        else:
+            yield from ((topic, time_ns, message) for message in messages)
+    for topic, video in videos.items():
+        with suppress(InputError):
+            yield from ((topic, time_ns, image) for image in video.images())
 
 
 def _joined(events: Iterable[_Event], topics: Mapping[str | None, _Wait]) -> Iterator[tuple[Any, dict[Any, Any]]]:

@@ -90,7 +90,7 @@ class Bag(ExitStack):
         folder = self.path.parent if self.path.name == METADATA else self.path
         if not self.path.exists():
             raise InputError(f"{self.path}: no such bag")
-        files = sorted(folder.iterdir() if folder.is_dir() else [folder], key=_natural_order)
+        files = sorted(folder.iterdir() if folder.is_dir() else [folder], key=natural_order)
         files = [file for file in files if _STORAGE_NAME.fullmatch(file.name) and file.is_file()]
         if not files:
             raise InputError(f"{self.path}: not a bag; expected an .mcap, .db3 or .bag file, or a folder of them")
@@ -141,6 +141,10 @@ class Bag(ExitStack):
             self.damage.append(text)
 
 
+def holds_storage(folder: Path) -> bool:
+    return any(_STORAGE_NAME.fullmatch(file.name) for file in folder.iterdir())
+
+
 def read_metadata(folder: Path) -> dict[str, Any]:
     """Empty if it is missing or damaged."""
     try:
@@ -153,5 +157,5 @@ def listed_files(folder: Path) -> list[str]:
     return [Path(str(name)).name for name in read_metadata(folder).get("relative_file_paths") or ()]
 
 
-def _natural_order(path: Path) -> list[Any]:
+def natural_order(path: Path) -> list[Any]:
     return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", path.name)]

@@ -10,6 +10,7 @@ import numpy as np
 
 from attr_perception.bags.reader import Bag
 from attr_perception.bags.storage import BagMessage
+from attr_perception.bags.video_topics import VIDEO_TYPES, codec_of
 from attr_perception.errors import InputError
 from attr_perception.inputs.ego import (
     CAMERA_INFO_TYPE,
@@ -28,6 +29,7 @@ from attr_perception.schema import parse
 _SAMPLES = 3
 _MOST_CLASSES = 64
 _IMAGE_TYPES = (IMAGE_TYPE, COMPRESSED_TYPE)
+_CAMERA_TYPES = (*_IMAGE_TYPES, *VIDEO_TYPES)
 _LABELS_TYPE = FORMATS["isaac_sim"].labels_type
 
 
@@ -63,10 +65,20 @@ def choose_topics(bag: Bag, given: Topics, keywords: dict[str, Any]) -> tuple[To
     expected = FORMATS[settings.segmentation_format]
     if given.labels and not expected.labels_type:
         raise InputError(f"--labels-topic does not apply to segmentation_format {settings.segmentation_format}")
-    survey.require_type(image, _IMAGE_TYPES)
+    survey.require_type(image, _CAMERA_TYPES)
     survey.require_type(segmentation, _IMAGE_TYPES if expected.message_type == IMAGE_TYPE else (expected.message_type,))
     chosen = Topics(image, segmentation, labels if expected.labels_type else None, survey.truth())
     return replace(chosen, **survey.ego(str(image))), settings
+
+
+def choose_camera_topics(bag: Bag, given: Topics, keywords: dict[str, Any]) -> Topics:
+    """The topics to run a detector on."""
+    survey = _Survey(bag, given, keywords)
+    image = survey.pick(
+        "image", survey.cameras(but=[topic for topic in survey.samples if survey.format_of(topic, None)])
+    )
+    survey.require_type(image, _CAMERA_TYPES)
+    return Topics(image, truth=survey.truth(), **survey.ego(str(image)))
 
 
 def choose_recorded_topics(bag: Bag, given: Topics) -> Topics:
@@ -78,7 +90,7 @@ def choose_recorded_topics(bag: Bag, given: Topics) -> Topics:
     cameras = survey.cameras(but=[topic for topic in survey.samples if survey.format_of(topic, None)])
     image = survey.pick("image", cameras, required=False)
     survey.require_type(attributes, (ATTRIBUTES_TYPE,))
-    survey.require_type(image, _IMAGE_TYPES)
+    survey.require_type(image, _CAMERA_TYPES)
     return Topics(image=image, truth=truth, attributes=attributes)
 
 
@@ -91,7 +103,7 @@ class _Survey:
         self._given = replace(given, **{role: self._resolve(topic) for role, topic in named.items()})
         self._format = self._settings.segmentation_format if "segmentation_format" in keywords else None
         self._camera = self._settings.camera()
-        kinds = {*_IMAGE_TYPES, _LABELS_TYPE, *(each.message_type for each in FORMATS.values())}
+        kinds = {*_CAMERA_TYPES, _LABELS_TYPE, *(each.message_type for each in FORMATS.values())}
         self.samples = {
             topic: _readable(BagMessage.deserialize, islice(bag.messages([topic]), _SAMPLES))
             for topic, kind in sorted(bag.topics.items())
@@ -108,7 +120,7 @@ class _Survey:
         if len(candidates) > 1:
             raise InputError(f"several topics fit; choose with --{role}-topic: {', '.join(candidates)}")
         if required and not candidates:
-            flags = f"--{role}-topic" + " and --segmentation-format" * (role == "segmentation")
+            flags = f"--{role}-topic" + " and --segmentation-format, or pass --detect" * (role == "segmentation")
             raise InputError(f"found no {role} topic; name it with {flags}. {self._listing()}")
         return next(iter(candidates), None)
 
@@ -136,9 +148,14 @@ class _Survey:
             raise InputError(f"{topic} is {self._bag.topics[topic]}, and these settings need {' or '.join(kinds)}")
 
     def cameras(self, but: list[str | None]) -> list[str]:
-        images = [topic for topic in self.samples if self._bag.topics[topic] in _IMAGE_TYPES and topic not in but]
-        usable = [each for each in images if "debug_image" not in each and self._can_read(self._camera.decode, each)]
-        return [topic for topic in usable if not self._has_few_values(topic)] or usable or images
+        images = [topic for topic in self.samples if self._bag.topics[topic] in _CAMERA_TYPES and topic not in but]
+        videos = [topic for topic in images if any(map(codec_of, self.samples[topic]))]
+        usable = [
+            each
+            for each in images
+            if "debug_image" not in each and each not in videos and self._can_read(self._camera.decode, each)
+        ]
+        return [topic for topic in usable if not self._has_few_values(topic)] + videos or usable or images
 
     def format_of(self, topic: str, labels: str | None) -> str | None:
         names = ["isaac_sim"] * bool(labels) + ["cityscapes", "kitti_mots", "carla", "yolo_msgs", "vision_msgs"]

@@ -43,7 +43,8 @@ def run(arguments: argparse.Namespace) -> None:
             "model_sha256": pipeline.model.sha256,
             "backend": pipeline.backend.name,
             "min_confidence": pipeline.settings.min_confidence,
-            "datasets": reports,
+            "scales": pipeline.model.taxonomy.scales(),
+            "datasets": reports | {name: reports[name] | {"results": evaluations[name].results} for name in datasets},
         }
         with atomic_output(arguments.json, arguments.overwrite) as draft:
             write_json(draft, document)

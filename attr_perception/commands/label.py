@@ -1,12 +1,13 @@
 """`attr-perception label`: soft labels from a teacher, for the attributes that objects lack."""
 
 import argparse
+import logging
 from collections.abc import Callable
 from pathlib import Path
 
-from attr_perception.bags.frames import read_frames
-from attr_perception.bags.topics import Topics
+from attr_perception.bags.sources import Source
 from attr_perception.commands import flags
+from attr_perception.commands.flags.footage import FOOTAGE_FLAGS, add_footage, given_reading
 from attr_perception.datasets.coco import coco_records, picture_paths, read_coco
 from attr_perception.datasets.labels import labels_of
 from attr_perception.errors import InputError
@@ -25,7 +26,7 @@ _ENCODER = "google/siglip2-base-patch16-224"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("input", type=Path, help="a COCO .json file, or a bag with a camera and a segmenter")
+    add("input", type=Path, help="a COCO .json file or a bag; with --detect also a video or a folder of pictures")
     add("--taxonomy", type=Path, required=True, help="a YAML file with the attributes, and any `prompts`")
     add("--out", type=Path, required=True, help="the COCO file to write; sheets and cache go beside it")
     add("--attributes", nargs="+", metavar="NAME", help="default: all that the teacher can label")
@@ -44,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--cache", type=Path, help="a file of embeddings to share between runs (default: beside --out)")
     add("--overwrite", action="store_true")
     add("--every", type=float, metavar="SECONDS", help="time between the frames of a bag (default: 1)")
+    add_footage(parser, with_rate=False)
     flags.add_topics(parser, flags.INPUT_ROLES)
     flags.add_settings(parser, InputSettings, "a bag's messages")
 
@@ -59,15 +61,19 @@ def run(arguments: argparse.Namespace) -> None:
     labeller = Labeller(taxonomy, out)
     asked, open_teacher = _teacher(arguments, taxonomy, arguments.cache or labeller.work / "embeddings.sqlite")
     if source.suffix.lower() == ".json":
-        flags.refuse_unused(arguments, [*InputSettings.model_fields, *flags.INPUT_ROLES, "every"], "on a COCO file")
+        flags.refuse_unused(
+            arguments, [*InputSettings.model_fields, *flags.INPUT_ROLES, *FOOTAGE_FLAGS, "every"], "on a COCO file"
+        )
         document, images = read_json(source), arguments.images
     else:
         flags.refuse_unused(arguments, ["images"], "on a bag")
-        frames = read_frames(
-            source, Topics(**flags.given_topics(arguments)), **flags.given_settings(arguments, InputSettings)
-        )
-        images = out.with_name(f"{out.name}.frames")
-        document = coco_of_frames(frames, 1 if arguments.every is None else arguments.every, images)
+        every_s, images = 1 if arguments.every is None else arguments.every, out.with_name(f"{out.name}.frames")
+        reading = given_reading(arguments, flags.given_settings(arguments, InputSettings))
+        with Source(source, reading._replace(detect_hz=1 / max(every_s, 1e-9))) as opened:
+            # A detector runs on no more frames than are wanted.
+            document = coco_of_frames(opened.frames(taxonomy), 0 if reading.detector else every_s, images)
+        for note in opened.notes.values():
+            logging.getLogger(__name__).warning("%s", note)
     records = coco_records(document, source, images)
     if arguments.answers:
         flags.refuse_unused(arguments, ["attributes", "limit", "min_probability", "cache"], "with --answers")

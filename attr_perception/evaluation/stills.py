@@ -13,9 +13,9 @@ from attr_perception.datasets.records import Record, pictures_of, require_pictur
 from attr_perception.errors import InputError
 from attr_perception.evaluation.metrics import Outcomes, score
 from attr_perception.model.folder import Model
-from attr_perception.objects import UNKNOWN, Image, Instance
+from attr_perception.objects import ONE_OF, UNKNOWN, Image, Instance, ObjectAttributes
 from attr_perception.pipeline import Pipeline
-from attr_perception.schema import find_name
+from attr_perception.schema import find_name, fold
 from attr_perception.taxonomy import Taxonomy
 
 SMALL_AREA, LARGE_AREA = 32**2, 96**2
@@ -40,6 +40,8 @@ class StillScores:
     """The mean of the object's picture, from 0 to 255."""
     not_scored: Counter[str]
     """Labels that the model cannot be scored on, by reason."""
+    results: list[dict[str, Any]]
+    """For `compare`: each labelled object, with what was published beside each label."""
 
     @classmethod
     def join(cls, parts: Sequence["StillScores"]) -> "StillScores":
@@ -51,6 +53,7 @@ class StillScores:
             np.concatenate([part.fill for part in parts]),
             np.concatenate([part.brightness for part in parts]),
             sum((part.not_scored for part in parts), Counter()),
+            [],
         )
 
     def report(self, taxonomy: Taxonomy) -> dict[str, Any]:
@@ -98,6 +101,7 @@ def evaluate_records(pipeline: Pipeline, records: Sequence[Record], name: str) -
         Outcomes(category, names, np.zeros(truth.shape, np.float32), truth, np.zeros_like(truth), numbers)
         for _ in range(2)
     )
+    results = []
     area, fill, brightness = np.zeros((3, len(records)))
     for rgb, usable in pictures_of(wanted, on_fault):
         instances = {row_of[record]: instance for record, instance in usable.items()}
@@ -106,13 +110,30 @@ def evaluate_records(pipeline: Pipeline, records: Sequence[Record], name: str) -
         for row, instance in instances.items():
             x0, y0, x1, y1 = instance.box
             area[row], fill[row] = (x1 - x0) * (y1 - y0), 0 if instance.mask is None else instance.mask.mean()
-        _infer(pipeline, rgb, instances, as_given)
+        found = zip(usable, _infer(pipeline, rgb, instances, as_given), strict=True)
+        results += [_result(record, result, pipeline.model) for record, result in found if result.category]
         if fill[rows].any():
             _infer(pipeline, rgb, {row: replace(item, mask=None) for row, item in instances.items()}, from_boxes)
         else:
             from_boxes.probabilities[rows] = as_given.probabilities[rows]
             from_boxes.published[rows] = as_given.published[rows]
-    return StillScores(as_given, from_boxes, teacher, area, fill, brightness, not_scored)
+    return StillScores(as_given, from_boxes, teacher, area, fill, brightness, not_scored, results)
+
+
+def _result(record: Record, result: ObjectAttributes, model: Model) -> dict[str, Any]:
+    category, answers = model.taxonomy.categories[result.category], {}
+    for label in labels_of(record, category):
+        truth = ONE_OF.join(label.certain) if label.number is None else str(label.number)
+        if truth and not label.spec.gate:
+            answer = result.attributes.get(label.spec.name)
+            answers[f"{fold(category.name)}.{fold(label.spec.name)}"] = [answer.value if answer else UNKNOWN, truth]
+    track = f"{record.group} {record.track}" if record.track else f"{record.image.name} {record.box}"
+    return {
+        "image": str(record.image.resolve()),
+        "box": list(map(float, record.box)),
+        "track": track,
+        "answers": answers,
+    }
 
 
 def _labels(
@@ -143,7 +164,9 @@ def _labels(
     return indices, truth, teacher, numbers, not_scored
 
 
-def _infer(pipeline: Pipeline, rgb: Image, instances: dict[int, Instance], outcomes: Outcomes) -> None:
+def _infer(
+    pipeline: Pipeline, rgb: Image, instances: dict[int, Instance], outcomes: Outcomes
+) -> list[ObjectAttributes]:
     results, predictions = pipeline.explain(rgb, instances.values())
     for row, prediction, result in zip(instances, predictions, results, strict=True):
         for name, probabilities in prediction.items():
@@ -158,3 +181,4 @@ def _infer(pipeline: Pipeline, rgb: Image, instances: dict[int, Instance], outco
                     spec.number.nearest_mark(float(answer.value)) if spec.number else spec.values.index(answer.value)
                 )
                 outcomes.published[row, spec.outputs.start + place] = True
+    return results

@@ -46,7 +46,7 @@ class Intake:
         self.pairer = Pairer(*timing, self._topics, self.drops)
         self.restamping = Restamping()
         self._awaiting_labels: list[Any] = []
-        self._last_fault: str | None = None
+        self.last_fault: str | None = None
 
     def add_image(self, message: Any) -> list[Pair]:
         self.restamping.add_image(header_ns(message))
@@ -88,15 +88,15 @@ class Intake:
             fit, size = self._settings.segmentation_fit, self._settings.size()
             instances = fit_to_image(segmentation, (rgb.shape[1], rgb.shape[0]), fit, size)
         except InputError as error:
-            self._last_fault = f"{self._topics[part]}: {error}"
-            self.drops.add(f"bad {part}", stamp_ns, self._last_fault)
+            self.last_fault = f"{self._topics[part]}: {error}"
+            self.drops.add(f"bad {part}", stamp_ns, self.last_fault)
             return None
-        self._last_fault = None
+        self.last_fault = None
         return DecodedFrame(stamp_ns, pair.image.header, rgb, instances)
 
     def diagnosis(self, within_s: float = 1.0) -> str | None:
         """Why no frame is coming out; None if a pair formed in the last `within_s` seconds and none is failing."""
-        return self.pairer.diagnosis(within_s) or self._last_fault
+        return self.pairer.diagnosis(within_s) or self.last_fault
 
     def _release(self) -> list[Pair]:
         return self.pairer.add(SEGMENTATION, self._awaiting_labels.pop()) if self._awaiting_labels else []

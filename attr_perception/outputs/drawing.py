@@ -37,6 +37,8 @@ def annotate(
     scale = max(0.4, max(width, height) / 3400)
     boxes = [_pixel_box(entry.box, width, height) for entry in objects]
     for position, (entry, box) in enumerate(zip(objects, boxes, strict=True)):
+        if entry.category and not (entry.track_id or entry.attributes):
+            continue
         mask = instances[position].mask if instances else None
         if mask is not None and mask.any():
             outlines, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
@@ -60,7 +62,7 @@ def annotate(
         if entry.category in urgent or _area(box) < _SMALL_SHARE * width * height:
             layout.reserve(box)
     for entry, box in ranked:
-        for lines in (label_lines(entry, graded), [f"#{entry.track_id}"]) if entry.category else ():
+        for lines in (label_lines(entry, graded), [f"#{entry.track_id}"]) if entry.track_id or entry.attributes else ():
             if place := layout.place(box, _size(lines, scale)):
                 nearest = (min(max(place[0], box[0]), box[2]), min(max(place[1], box[1]), box[3]))
                 cv2.line(canvas, place[:2], nearest, colour_of(entry), 1, cv2.LINE_AA)

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
 from attr_perception.files import write_json
-from attr_perception.objects import ONE_OF, UNKNOWN
+from attr_perception.objects import UNKNOWN
 from attr_perception.replay.gallery import Gallery
+from attr_perception.replay.rendering import number, percent, write_page
 from attr_perception.replay.results import PAGE, REPORT
-from attr_perception.stamps import NS
+from attr_perception.replay.thresholds import describe
+from attr_perception.replay.to_label import FILE
 
 _PAINTS = {
     UNKNOWN: "#eceff1",
@@ -29,23 +29,13 @@ def write_report(folder: Path, report: dict[str, Any], pictures: Gallery) -> Non
     mistakes = pictures.mistakes()
     listed = [{name: value for name, value in mistake.items() if name != "jpeg"} for mistake in mistakes]
     write_json(folder / REPORT, report | {"worst_mistakes": listed})
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters |= {"percent": _percent, "number": _number, "stamp": _stamp, "columns": _columns}
-    page = environment.get_template("report.html.jinja", globals={"ONE_OF": ONE_OF}).render(
-        report=report,
-        warnings=_warnings(report),
-        frames=pictures.frames,
-        mistakes=mistakes,
-        paints=_paints(report["timelines"]),
-    )
-    (folder / PAGE).write_text(page, encoding="utf-8", errors="replace")
+    content = {"warnings": _warnings(report), "mistakes": mistakes, "paints": _paints(report["timelines"])}
+    write_page(folder / PAGE, "drive", report=report, frames=pictures.frames(), **content)
 
 
 def summary_text(report: dict[str, Any]) -> str:
     lines = [f"{role}: {topic}" for role, topic in report["topics"].items() if topic]
-    if "settings" in report:
+    if "settings" in report and report["topics"]["segmentation"]:
         lines.append(f"segmentation_format: {report['settings']['segmentation_format']}")
     lines += [f"warning: {text}" for text in _warnings(report)]
     lines.append(f"{report['frames']} frames ({report['duration_s']:.1f} s) in {report['run_s']:.1f} s")
@@ -56,17 +46,15 @@ def summary_text(report: dict[str, Any]) -> str:
         lines.append(f"without reuse: {_figures(baseline)}")
     for cause, entry in report["drops"]["causes"].items():
         lines.append(f"dropped {entry['count']}: " + ": ".join(filter(None, (cause, entry["examples"][0]["detail"]))))
-    for check in report["thresholds"]:
-        verdict = "passed" if check["passed"] else "FAILED"
-        value = "not measured" if check["value"] is None else f"{check['value']:.4g}"
-        lines.append(f"{verdict}: --{check['name']} {check['limit']:g} ({value})")
-    return "\n".join(lines)
+    if "to_label" in report:
+        lines.append(f"{report['to_label']['objects']} objects to label are in {FILE}")
+    return "\n".join(lines + list(map(describe, report["thresholds"])))
 
 
 def _warnings(report: dict[str, Any]) -> list[str]:
     warnings = [*report["damage"], *report.get("notes", ())]
     if not report["objects"]:
-        warnings.append("no frame has an object; check the segmentation topic and its format")
+        warnings.append("no frame has an object; check the segmentation topic and its format, or the detector")
     if frozen := report["work"].get("frozen_frames"):
         warnings.append(f"the picture stood still in {frozen} frames, which gave unknown; see --frozen-after-s")
     if grey := report["work"].get("colourless_frames"):
@@ -81,10 +69,10 @@ def _warnings(report: dict[str, Any]) -> list[str]:
 
 
 def _figures(run: dict[str, Any]) -> str:
-    figures = [f"{run['tracks']} tracks", f"{_number(run['flips_per_track'])} flips per track"]
-    figures.append(f"unknown {_percent(run['unknown_share'])}")
+    figures = [f"{run['tracks']} tracks", f"{number(run['flips_per_track'])} flips per track"]
+    figures.append(f"unknown {percent(run['unknown_share'])}")
     if run["truth"]:
-        figures += [f"{name} {_percent(run['truth'][name])}" for name in ("accuracy", "precision")]
+        figures += [f"{name} {percent(run['truth'][name])}" for name in ("accuracy", "precision")]
     if run["latency_ms"]:
         figures.append(f"pipeline {run['latency_ms']['pipeline']['mean']:.1f} ms a frame")
     return ", ".join(figures)
@@ -98,20 +86,3 @@ def _paints(timelines: list[dict[str, Any]]) -> dict[str, dict[str, str]]:
             for *_, value in spans:
                 known.setdefault(value, _OTHER_PAINTS[(len(known) - len(_PAINTS)) % len(_OTHER_PAINTS)])
     return paints
-
-
-def _columns(confusion: dict[str, dict[str, int]]) -> list[str]:
-    values = {value for label, row in confusion.items() for value in (*label.split(ONE_OF), *row)}
-    return [*sorted(values - {UNKNOWN}), UNKNOWN]
-
-
-def _percent(share: float | None) -> str:
-    return "n/a" if share is None else f"{100 * share:.1f}%"
-
-
-def _number(value: float | None) -> str:
-    return "n/a" if value is None else f"{value:.2f}" if isinstance(value, float) else str(value)
-
-
-def _stamp(stamp_ns: int) -> str:
-    return "{}.{:09}".format(*divmod(stamp_ns, NS))

@@ -1,11 +1,9 @@
 """What a replay writes frame by frame."""
 
-import json
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from attr_perception.bags.writer import ATTRIBUTES_TOPIC, RESULT_TOPICS, files_of_bag, write_bag
 from attr_perception.errors import MALFORMED
@@ -15,10 +13,13 @@ from attr_perception.objects import Image, Instance, Result
 from attr_perception.outputs.drawing import annotate
 from attr_perception.outputs.video import video_writer
 from attr_perception.replay.gallery import Gallery
+from attr_perception.replay.lines import line_of
+from attr_perception.replay.to_label import files_to_label
 from attr_perception.stamps import NS
 from attr_perception.taxonomy import Taxonomy, street_taxonomy
 
 LINES, BAG, VIDEO, REPORT, PAGE = ("attributes.jsonl", "attributes", "video.mp4", "report.json", "report.html")
+TRUTH = "truth.jsonl"
 
 
 def earlier_files(folder: Path) -> list[str]:
@@ -38,7 +39,9 @@ def earlier_files(folder: Path) -> list[str]:
         else -2 < video.st_mtime - started < report["run_s"] + 2
     )
     bag = [f"{BAG}/{name}" for name in files_of_bag(folder / BAG, RESULT_TOPICS)]
-    return [LINES, REPORT, PAGE, *bag, *([VIDEO] if is_our_video else [])]
+    truth = [TRUTH] if "fingerprint" in report and report["truth"] else []
+    to_label = files_to_label(folder, report.get("to_label", {}).get("sha256"))
+    return [LINES, REPORT, PAGE, *bag, *([VIDEO] if is_our_video else []), *truth, *to_label]
 
 
 class ResultFiles(ExitStack):
@@ -46,7 +49,9 @@ class ResultFiles(ExitStack):
 
     taxonomy: Taxonomy | None = None
 
-    def __init__(self, folder: Path, expected_frames: int, video_hz: float | None, outputs: Sequence[str]) -> None:
+    def __init__(
+        self, folder: Path, expected_frames: int, video_hz: float | None, outputs: Sequence[str], has_truth: bool
+    ) -> None:
         super().__init__()
         self._outputs = outputs
         self.pictures = Gallery(expected_frames)
@@ -54,12 +59,14 @@ class ResultFiles(ExitStack):
         """The time that the stamps cover, not counting steps back."""
         self._number, self._last_ns = 0, 0
         self._lines = self.enter_context((folder / LINES).open("w", encoding="utf-8"))
+        self._truth = self.enter_context((folder / TRUTH).open("w", encoding="utf-8")) if has_truth else None
         self._bag = self.enter_context(write_bag(folder / BAG))
         self._video = self.enter_context(video_writer(folder / VIDEO, video_hz)) if video_hz else None
 
     def add(
         self,
         result: Result,
+        truth: Result | None,
         frame_id: str,
         mistakes: list[Mistake],
         rgb: Callable[[], Image | None],
@@ -67,40 +74,19 @@ class ResultFiles(ExitStack):
     ) -> None:
         """`rgb` is called only if a picture is needed."""
         self.seconds += max(result.stamp_ns - self._last_ns, 0) / NS if self._number else 0
-        self._lines.write(json.dumps(_line(result)) + "\n")
+        self._lines.write(line_of(result))
+        if truth:
+            self.add_truth(truth)
         self._bag.write_result(ATTRIBUTES_TOPIC, result, frame_id)
         for name in self._outputs:
             self._bag.write_standard(name, result, frame_id, self.taxonomy or street_taxonomy())
         rgb = cache(rgb)
-        self.pictures.add_mistakes(self._number, mistakes, rgb)
-        wants_frame = self.pictures.wants_frame(self._number, bool(result.objects))
-        if (wants_frame or self._video) and (pixels := rgb()) is not None:
-            picture = annotate(
-                pixels, result.objects, instances, f"frame {self._number}, {self.seconds:.2f} s", self.taxonomy
-            )
-            if wants_frame:
-                self.pictures.add_frame(self._number, picture)
-            if self._video:
-                self._video(picture)
+        self.pictures.add(self._number, self.seconds, result.objects, mistakes, rgb)
+        if self._video and (pixels := rgb()) is not None:
+            caption = f"frame {self._number}, {self.seconds:.2f} s"
+            self._video(annotate(pixels, result.objects, instances, caption, self.taxonomy))
         self._number, self._last_ns = self._number + 1, result.stamp_ns
 
-
-def _line(result: Result) -> dict[str, Any]:
-    objects = [
-        {
-            "track_id": entry.track_id,
-            "instance_id": entry.instance_id,
-            "category": entry.category,
-            "box": [round(edge, 2) for edge in entry.box],
-            "attributes": {
-                name: {"value": each.value, "confidence": round(each.confidence, 4)} | _stamp(result.attribute_ns(each))
-                for name, each in entry.attributes.items()
-            },
-        }
-        for entry in result.objects
-    ]
-    return _stamp(result.stamp_ns) | {"objects": objects}
-
-
-def _stamp(stamp_ns: int) -> dict[str, Any]:
-    return {"stamp": stamp_ns / NS, "stamp_ns": stamp_ns}
+    def add_truth(self, truth: Result) -> None:
+        if self._truth:
+            self._truth.write(line_of(truth))

@@ -36,6 +36,9 @@ class Threshold(NamedTuple):
     attribute: str
     limit: float
 
+    def __str__(self) -> str:
+        return f"{self.flag} {self.attribute}".strip()
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("thresholds", "exit code 1 if one is missed; each can be repeated")
@@ -51,10 +54,14 @@ def require_measurable(thresholds: Sequence[Threshold], has_truth: bool) -> None
             raise InputError(f"--{threshold.flag} needs ground truth, and the bag has none; see --truth-topic")
 
 
-def check(thresholds: Sequence[Threshold], report: dict[str, Any]) -> list[dict[str, Any]]:
-    """A figure that could not be measured misses its threshold."""
+def check(thresholds: Sequence[Threshold], report: dict[str, Any], where_labelled: bool) -> list[dict[str, Any]]:
+    """A figure that could not be measured misses its threshold.
+
+    With `where_labelled`, one on an attribute or a ground truth that the drive lacks has `passed` None instead.
+    """
     checks = []
-    for flag, attribute, limit in thresholds:
+    for threshold in thresholds:
+        flag, attribute, limit = threshold
         *sections, name = _FIGURES[flag].path
         section = report
         for key in sections:
@@ -64,11 +71,29 @@ def check(thresholds: Sequence[Threshold], report: dict[str, Any]) -> list[dict[
             for key, entry in section.get("attributes", {}).items()
             if fold(attribute) in (fold(key), fold(key.partition(".")[2]))
         }
-        for key, entry in (entries or {attribute: {}}).items() if attribute else [("", section)]:
+        if not (entries if attribute else section):
+            checks.append(
+                unmeasured(threshold, None if where_labelled and (attribute or "truth" in sections) else False)
+            )
+            continue
+        for key, entry in entries.items() if attribute else [("", section)]:
             value = entry.get(name)
             passed = value is not None and (value >= limit if flag.startswith("min") else value <= limit)
-            checks.append({"name": f"{flag} {key}".strip(), "limit": limit, "value": value, "passed": passed})
+            checks.append(unmeasured(threshold, passed) | {"name": f"{flag} {key}".strip(), "value": value})
     return checks
+
+
+def unmeasured(threshold: Threshold, passed: bool | None) -> dict[str, Any]:
+    return {"name": str(threshold), "given": str(threshold), "limit": threshold.limit, "value": None, "passed": passed}
+
+
+def verdict(check: dict[str, Any]) -> str:
+    return {True: "passed", False: "FAILED", None: "does not apply"}[check["passed"]]
+
+
+def describe(check: dict[str, Any]) -> str:
+    value = "not measured" if check["value"] is None else f"{check['value']:.4g}"
+    return f"{verdict(check)}: --{check['name']} {check['limit']:g} ({value})"
 
 
 def _parse(flag: str, text: str) -> Threshold:

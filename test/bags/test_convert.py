@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from pycocotools import mask as coco_mask
 
-from attr_perception.bags.frames import arrivals, read_frames
+from attr_perception.bags.frames import arrivals
 from attr_perception.bags.reader import Bag
+from attr_perception.bags.sources import Reading, Source
 from attr_perception.bags.topics import Topics, choose_topics
 from attr_perception.cli import main
 from attr_perception.datasets.kitti import facing, kitti_sequences, read_kitti
@@ -90,7 +91,7 @@ def test_scalabel_videos_follow_each_other_with_tracks_of_their_own(tmp_path):
 def test_real_kitti_masks_survive_the_bag(data, tmp_path):
     root = data / "native" / "kitti_mots"
     assert main(["convert", str(root), "--sequence", "1", "--out", str(tmp_path / "bag")]) == 0
-    for frame, source in zip(read_frames(tmp_path / "bag"), read_kitti(root, "0001"), strict=True):
+    for frame, source in zip(Source(tmp_path / "bag", Reading()).frames(), read_kitti(root, "0001"), strict=True):
         ours, theirs = ({each.box: each.mask.sum() for each in both} for both in (frame.instances, source.instances()))
         assert ours == theirs
 

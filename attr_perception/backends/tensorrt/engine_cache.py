@@ -8,7 +8,7 @@ from pathlib import Path
 
 from attr_perception.backends.gpu import MAX_BATCH
 from attr_perception.errors import InputError, reason
-from attr_perception.files import atomic_output, checksum, read_json, write_json
+from attr_perception.files import atomic_output, cache_folder, checksum, read_json, write_json
 from attr_perception.model.folder import MANIFEST, OBJECTS_GRAPH, SCENE_GRAPH, Part
 
 BUILD_VERSION = 1
@@ -31,7 +31,7 @@ class EngineCache:
     """The folder for one part of a model, TensorRT version and GPU."""
 
     def __init__(self, root: Path | None, part: Part, version: str, gpu: str) -> None:
-        default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "attr_perception", "engines")
+        default = cache_folder() / "engines"
         root = (root or default).expanduser().absolute()
         self._fingerprint = {
             "graphs": [part.checksum(graph) for graph in ENGINE_FILES],
