@@ -19,7 +19,10 @@ from attr_perception.stamps import NS
 DEFAULT_HZ = 10.0
 # Playlists and the like would have FFmpeg open other files and addresses.
 _CONTAINERS = "mov,mp4,m4a,3gp,3g2,mj2,matroska,webm,avi,mpegts,mpeg,flv,asf,ogg,h264,hevc"
-_VIDEOS = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".flv", ".wmv", ".ogv", ".3gp", ".h264", ".h265", ".hevc")  # fmt: skip
+_VIDEOS = (
+    *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".flv", ".wmv", ".ogv"),
+    *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".h264", ".h265", ".hevc"),
+)
 _PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm")
 _HEADER = SimpleNamespace(frame_id="camera")
 
@@ -97,7 +100,7 @@ class VideoFile(Footage):
             raise InputError(f"{self.path}: not a video that can be read; was its recording cut off?") from error
         if not container.streams.video:
             raise InputError(f"{self.path}: has no video stream")
-        stream = container.streams.best("video")
+        stream: Any = container.streams.best("video")
         require_size(stream.width, stream.height, str(self.path))
         stream.thread_type = "AUTO"
         return container, stream

@@ -54,14 +54,17 @@ def arrivals(
 ) -> Iterator[Arrival]:
     """What a node that never falls behind would do, by the bag's times of arrival. No frame at all is an InputError.
 
-    Without a segmentation topic, every image comes as one to carry to. `on_unanswered` gets the ground truth that no frame came with.
+    Without a segmentation topic, every image comes as one to carry to.
+    `on_unanswered` gets the ground truth that no frame came with.
     """
     pacer = Pacer(intake, settings, keeps_all=True)
     unmarked: list[Job] = []
-    adders = {
-        topics.image: pacer.add_image
-        if topics.segmentation
-        else lambda image: unmarked.append(Job(Pair(image, None), Turn.CARRY)),
+
+    def add_unmarked(image: Any) -> None:
+        unmarked.append(Job(Pair(image, None), Turn.CARRY))
+
+    adders: dict[str | None, Callable[[Any], None]] = {
+        topics.image: pacer.add_image if topics.segmentation else add_unmarked,
         topics.segmentation: pacer.add_segmentation,
         topics.labels: pacer.add_labels,
         topics.camera_info: viewpoints.add_camera_info,

@@ -26,7 +26,8 @@ class VideoStream:
     def __init__(self, codec: str) -> None:
         import av
 
-        self._av, self._decoder, self._frame_id = av, av.CodecContext.create(codec, "r"), ""
+        self._av, self._frame_id = av, ""
+        self._decoder: Any = av.CodecContext.create(codec, "r")
 
     def images(self, message: Any = None) -> Iterator[Any]:
         """Those that this packet completes; without one, those still held back."""
@@ -38,7 +39,7 @@ class VideoStream:
             packet, self._frame_id = self._av.Packet(bytes(message.data)), header.frame_id
             packet.pts = header_ns(SimpleNamespace(header=header))
         try:
-            frames = self._decoder.decode(packet)  # type: ignore[attr-defined]
+            frames = self._decoder.decode(packet)
         except self._av.FFmpegError as error:
             raise InputError("a video packet is damaged, or comes before the first key frame") from error
         for frame in frames:

@@ -77,7 +77,7 @@ class YoloDetector:
             return rows[kept, :4], rows[kept, 4], rows[kept, 5].astype(np.intp), weights[kept]
         if is_transposed and self._classes not in (0, rows.shape[1] - 4):
             raise InputError(
-                f"--detect {self._path}: its output is not a box and {self._classes} scores; is it for poses or turned boxes?"
+                f"--detect {self._path}: it gives no box and {self._classes} scores; is it for poses or turned boxes?"
             )
         # YOLOv5 and v7 put a score for any object before those of the classes.
         by_class = rows[:, 4:] if is_transposed else rows[:, 5:] * rows[:, 4:5]

@@ -76,7 +76,7 @@ def attribute_scores(
     else:
         guesses, answers = (_confusion(spec, truth, choices) for choices in (probabilities, published))
         is_right = truth[np.arange(len(truth)), probabilities.argmax(1)] & probabilities.any(1)
-        confidences, errors = probabilities.max(1), {}
+        confidences, errors = probabilities.max(1).astype(float), {}
     return errors | {
         "objects": len(truth),
         "balanced_accuracy": guesses.balanced_accuracy(),

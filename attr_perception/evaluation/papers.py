@@ -96,8 +96,8 @@ def vadn_metrics(scores: Scores, labels: Labels) -> Measures:
         "precision": precision,
         "recall": recall,
         "F1": f1,
-        "WmAP": share(weighted, positives.sum()),
-        "attributes per object": share(predicted.sum(), len(scores)),
+        "WmAP": share(weighted, int(positives.sum())),
+        "attributes per object": share(int(predicted.sum()), len(scores)),
     }
 
 

@@ -1,5 +1,6 @@
 """Many inputs, each replayed alone in a process of its own: here, or on a Ray cluster."""
 
+import logging
 import multiprocessing
 import os
 from collections import Counter
@@ -114,7 +115,7 @@ def _on_ray(tasks: dict[str, Task], address: str, jobs: int | None, threads: int
     import ray
 
     try:
-        ray.init(address, log_to_driver=False, logging_level="error")
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, ValueError) as error:
         raise InputError(f"--ray {address}: cannot be reached: {error}") from error
     remote, waiting = ray.remote(num_cpus=threads, max_calls=1, max_retries=0)(_call), list(tasks)

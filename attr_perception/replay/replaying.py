@@ -60,7 +60,8 @@ class Replay:
         planned += [results.VIDEO] * self.video + [to_label.FILE] * bool(self.to_label)
         require_ours(out, planned, results.earlier_files(out))
         with ExitStack() as stack:
-            source = stack.enter_context(Bag(path) if self.recorded else Source(path, self.reading))
+            source = Bag(path) if self.recorded else Source(path, self.reading)
+            stack.enter_context(source)
             teacher = Pipeline(model=self.teacher) if self.teacher else None
             folder = stack.enter_context(atomic_output(out, overwrite, results.earlier_files))
             folder.mkdir()
@@ -116,6 +117,6 @@ class Replay:
             return keywords
         if gap_s > settings.max_carry_s:
             raise InputError(
-                f"--detect-hz leaves {gap_s:.3g} s between detections; raise it, or --max-carry-s, or pass --output pairs"
+                f"--detect-hz leaves {gap_s:.3g} s between detections; raise it or --max-carry-s, or pass --output pairs"
             )
         return keywords | {"output": "camera"}

@@ -83,7 +83,7 @@ def test_pooling_as_published_equals_the_optimised_pooling():
 
 def test_the_carrying_part_follows_lights_under_late_masks(capsys, monkeypatch):
     monkeypatch.delenv("ATTR_PERCEPTION_DATA", raising=False)
-    assert main(["benchmark", "--only", "carrying", "--frames", "12"]) == 0
+    assert main(["benchmark", "--only", "carrying", "--frames", "45"]) == 0
     changes, published, delay = capsys.readouterr().out.splitlines()[-1].replace("|", " ").split()[:3]
     assert int(changes) > 0 and (published, delay) == (changes, "0")
 

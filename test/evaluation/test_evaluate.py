@@ -53,6 +53,7 @@ def test_objects_with_masks_are_also_scored_from_their_boxes(folder, capsys):
         "small": blue,
         "medium": red,
         "fill<0.35": red,
+        "bright": red | blue,
         "mask input": red,
         "box input": blue | {"red": {"blue": 15}},
     }

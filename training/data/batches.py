@@ -169,7 +169,7 @@ class TrainingBatches(torch.utils.data.Dataset[Batch]):
 
     def __getitem__(self, number: int) -> Batch:
         rng = np.random.default_rng([self.seed, number])
-        indices = self._cumulative.searchsorted(rng.random(self.batch_size)).clip(max=len(self.samples) - 1)
+        indices = self._cumulative.searchsorted(rng.random(self.batch_size)).clip(max=len(self.samples) - 1).tolist()
         if self.shares.enabled:
             return collate([self.samples.augmented(index, self.shares, rng) for index in indices])
         return collate([self.samples.plain(index) for index in indices])

@@ -217,7 +217,7 @@ def _fit_temperature(
     def surprise(temperature: float) -> float:
         """Of the best guess being right or wrong, which is what a confidence speaks of."""
         guesses = _guesses(Head(spec, Calibration(temperature, dict.fromkeys(trained, 0), offsets)), sets)
-        return -sum(np.log(np.where(is_right, sure, 1 - sure) + 1e-3).sum() for sure, is_right, _ in guesses)
+        return -float(sum(np.log(np.where(is_right, sure, 1 - sure) + 1e-3).sum() for sure, is_right, _ in guesses))
 
     return round(float(minimize_scalar(surprise, bounds=_TEMPERATURES).x), 3)
 

@@ -185,7 +185,7 @@ class Stage:
             scene += self._glow + bloom * dice.scale(0.03, 0.5)
             if flare:
                 scene += _spread(bloom, self._unit * dice.uniform(0.6, 1.3)) * flare
-        scene = cv2.resize(scene, self.size, interpolation=cv2.INTER_AREA)
+        scene = np.asarray(cv2.resize(scene, self.size, interpolation=cv2.INTER_AREA), scene.dtype)
         mask = cv2.resize(coverage, self.size, interpolation=cv2.INTER_AREA) > 0.4
         x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
         loose = [self._slack * dice.uniform(-0.15, 1) for _ in range(4)]

@@ -54,7 +54,7 @@ def _boxed(light: Pixels, darkness: float, attributes: dict[str, str], dice: Dic
     left, top = (PICTURE[0] - width) // 2 + dice.randint(-2, 2), (PICTURE[1] - height) // 2 + dice.randint(-1, 1)
     picture[top : top + height, left : left + width] = cv2.resize(light, (width, height), interpolation=cv2.INTER_AREA)
     picture = cv2.GaussianBlur(picture, (0, 0), dice.uniform(0.4, 0.9)) * dice.arrays.uniform(0.78, 1.22, 3)
-    picture += dice.arrays.normal(0, dice.uniform(0.003, 0.02), picture.shape)
+    picture = picture + dice.arrays.normal(0, dice.uniform(0.003, 0.02), picture.shape)
     rgb: Image = (picture.clip(0, 1) * 255).astype(np.uint8)
     half_width, half_height = dice.uniform(6.5, 8.5), dice.uniform(11, 13)
     x, y = PICTURE[0] / 2, PICTURE[1] / 2

@@ -107,4 +107,4 @@ def _jaad_clip(folder: Path, group: str) -> Iterator[Shot]:
                 )
                 instances.append(Instance("pedestrian", (x0, y0, x1, y1), None, identity))
                 labels += [track[number].attributes] if number in track else []
-        yield Shot(video.read()[1][..., ::-1], instances, number / _JAAD_HZ, labels)
+        yield Shot(np.asarray(video.read()[1][..., ::-1], np.uint8), instances, number / _JAAD_HZ, labels)

@@ -25,7 +25,7 @@ def add_footage(parser: argparse.ArgumentParser, with_rate: bool) -> None:
         nargs="?",
         const=DEFAULT_DETECTOR,
         metavar="MODEL",
-        help=f"find the objects with a Hugging Face model, by name or folder, or a YOLO .onnx (default: {DEFAULT_DETECTOR})",
+        help=f"a Hugging Face model's name or folder, or a YOLO .onnx (default: {DEFAULT_DETECTOR})",
     )
     if with_rate:
         add(
