@@ -11,3 +11,9 @@ def data():
     if not folder:
         pytest.skip("needs real data: set ATTR_PERCEPTION_DATA")
     return Path(folder).resolve()
+
+
+@pytest.fixture(autouse=True)
+def own_cache_of_detections(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.getbasetemp() / "cache"
+    monkeypatch.setattr("attr_perception.detection.cached.cache_folder", lambda: folder)

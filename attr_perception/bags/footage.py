@@ -101,8 +101,11 @@ class VideoFile(Footage):
         if not container.streams.video:
             raise InputError(f"{self.path}: has no video stream")
         stream: Any = container.streams.best("video")
-        require_size(stream.width, stream.height, str(self.path))
-        stream.thread_type = "AUTO"
+        decoder = stream.codec_context
+        if decoder is None:
+            raise InputError(f"{self.path}: its video codec is unknown")
+        require_size(decoder.width, decoder.height, str(self.path))
+        decoder.thread_type = "AUTO"
         return container, stream
 
     def frames(self, drops: DropLog) -> Iterator[DecodedFrame]:

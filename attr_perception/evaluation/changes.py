@@ -92,12 +92,13 @@ def fold_text(value: str) -> str:
 
 
 def _change(attribute: str, measure: str, tracks: Iterable[list[int]]) -> dict[str, Any]:
-    """The interval is Student's, on the variance of a ratio over clusters."""
+    """The interval is Student's, on the variance from leaving out each track in turn, so that no long one decides."""
     cases, of_a, of_b = np.array(list(tracks), float).T
     a, b, count = float(of_a.sum() / cases.sum()), float(of_b.sum() / cases.sum()), len(cases)
     interval, verdict = None, ""
     if count >= LEAST_TRACKS:
-        variance = ((of_b - of_a - (b - a) * cases) ** 2).sum() * count / (count - 1) / cases.sum() ** 2
+        gains = of_b - of_a
+        variance = (count - 1) * ((gains.sum() - gains) / (cases.sum() - cases)).var()
         reach = float(stdtrit(count - 1, 0.975) * np.sqrt(variance))
         interval = [max(b - a - reach, -1), min(b - a + reach, 1)]
         if abs(b - a) > reach:

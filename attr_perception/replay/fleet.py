@@ -111,6 +111,8 @@ def _in_processes(tasks: dict[str, Task], jobs: int) -> Finished:
 
 
 def _on_ray(tasks: dict[str, Task], address: str, jobs: int | None, threads: int) -> Finished:
+    if address == "local":
+        raise InputError("--ray takes the address of a running cluster; on this machine alone, use --jobs")
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     import ray
 

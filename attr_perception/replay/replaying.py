@@ -117,6 +117,6 @@ class Replay:
             return keywords
         if gap_s > settings.max_carry_s:
             raise InputError(
-                f"--detect-hz leaves {gap_s:.3g} s between detections; raise it or --max-carry-s, or pass --output pairs"
+                f"--detect-hz leaves {gap_s:.3g} s between detections; raise it or --max-carry-s, or use --output pairs"
             )
         return keywords | {"output": "camera"}

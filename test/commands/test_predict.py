@@ -73,3 +73,10 @@ def test_a_label_beside_the_box_is_neither_contradicted_nor_doubled(coco):
     for flags, colour in (([], "green"), (["--replace-labels", "--overwrite"], "blue")):
         (car,) = predict(coco, *flags)["annotations"]
         assert car["colour"] == colour and "colour" not in car["attributes"]
+
+
+def test_results_are_drawn_into_a_new_folder(coco):
+    predict(coco, "--draw", str(drawn := coco.with_name("drawn")))
+    (picture,) = drawn.iterdir()
+    assert cv2.absdiff(cv2.imread(str(picture))[:120, :160], street()[0][..., ::-1].copy()).max() > 100
+    assert main(["predict", str(coco), "--out", str(coco.with_name("other.json")), "--draw", str(drawn)]) == 2

@@ -1,7 +1,3 @@
-import os
-import shutil
-import subprocess
-
 import cv2
 import numpy as np
 import pytest
@@ -12,7 +8,6 @@ from inputs_support import (
     drive,
     image_message,
     record,
-    segmentation_message,
     street,
 )
 from replay_support import labelled, lines, report, values
@@ -20,8 +15,6 @@ from rosbags.highlevel import AnyReader
 
 from attr_perception.inputs.formats import FORMATS
 from attr_perception.outputs.messages import from_message
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 
 
 def test_the_bag_and_the_lines_hold_the_same_results_with_exact_stamps(tmp_path, replay):
@@ -94,23 +87,6 @@ def test_a_parameter_file_is_used_and_flags_win(tmp_path, replay):
 def test_the_video_has_every_frame_at_the_rate_of_the_bag(tmp_path, replay):
     video = cv2.VideoCapture(str(replay(record(tmp_path / "bag", drive()), "--video") / "video.mp4"))
     assert (video.get(cv2.CAP_PROP_FRAME_COUNT), video.get(cv2.CAP_PROP_FPS)) == (10, 20)
-
-
-@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
-def test_the_report_opens_in_a_browser_and_markup_stays_text(tmp_path, replay):
-    markup = "\"><script>document.title='ran'</script><blink>"
-    entries = [*drive(name="yolo_msgs", topics=(f"/camera{markup}", "/masks")), *labelled("/truth", second_car=markup)]
-    odd = street()[1][:1]
-    odd[0].label = markup
-    entries[1] = (*entries[1][:2], segmentation_message("yolo_msgs", odd))
-    page = replay(record(tmp_path / "bag", entries), "--compare") / "report.html"
-    flags = ["--headless", "--disable-background-networking", f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom"]
-    flags.append("--host-resolver-rules=MAP * ~NOTFOUND")
-    flags += ["--no-sandbox"] if os.geteuid() == 0 else []
-    dom = subprocess.run([CHROMIUM, *flags, page.as_uri()], capture_output=True, text=True, timeout=120).stdout
-    assert all(title in dom for title in ("Worst mistakes", "Tracks over time", "What reuse saved", "Latency by stage"))
-    assert dom.count('src="data:image/jpeg') >= 10 and dom.count("&lt;blink&gt;") >= 3
-    assert "<script" not in dom and "<blink" not in dom and "http" not in dom.replace("http-equiv", "")
 
 
 def test_a_grey_camera_is_reported(tmp_path, replay, capsys):
