@@ -21,6 +21,7 @@ COMMANDS = {
     "convert": "make a bag from KITTI MOTS or BDD100K",
     "predict": "add attributes to a COCO file of still images",
     "train": "train a network from a recipe",
+    "finetune": "teach a model your corrections, and keep it only if it is no worse",
     "evaluate": "score a model on labelled images",
     "label": "label attributes with a teacher, from text prompts",
     "generate": "draw synthetic lights and signs to train on",

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from attr_perception.detection import cached
+
 
 @pytest.fixture(scope="session")
 def data():
@@ -16,4 +18,4 @@ def data():
 @pytest.fixture(autouse=True)
 def own_cache_of_detections(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.getbasetemp() / "cache"
-    monkeypatch.setattr("attr_perception.detection.cached.cache_folder", lambda: folder)
+    monkeypatch.setattr(cached, "cache_folder", lambda: folder)

@@ -24,6 +24,7 @@ class Teachers:
 
     def __init__(self, teacher: Teacher, run: Run, student: Network) -> None:
         self._blend, self._margin, known = teacher.blend, student.preprocessing.margin, run.taxonomy.categories
+        self._yields = teacher.yields
         asked = {one_of(name, known, "teacher.categories:") for name in teacher.categories or known}
         self._parts: list[tuple[Network, Tensor]] = []
         for taxonomy, categories, load in _sources(teacher):
@@ -52,7 +53,10 @@ class Teachers:
             if len(own := is_own.nonzero()[:, 0]):
                 rows.append(own)
                 logits.append(infer_batch(network, _inputs_for(network, batch, own, self._margin)).float())
-        return batch | {"teacher_rows": torch.cat(rows), "teacher_logits": torch.cat(logits)} if rows else batch
+        if not rows:
+            return batch
+        overruled = batch["target"][torch.cat(rows)].sum(1) * self._yields
+        return batch | {"teacher_rows": torch.cat(rows), "teacher_logits": torch.cat(logits), "overruled": overruled}
 
 
 def blend(batch: Batch, chances: Tensor) -> Batch:

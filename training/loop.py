@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -201,6 +202,13 @@ def fit(
         raise InputError(f"training stopped at step {trainer.global_step} of {total}; the same command resumes it")
     if trainer.is_global_zero:
         run.save_result(network, train.value_counts(weighted=False))
+
+
+def quieten() -> None:
+    """Lightning's advice and timm's note on the unused classifier are not the user's to act on."""
+    warnings.filterwarnings("ignore", module="lightning")
+    for name in ("lightning.pytorch", "timm"):
+        logging.getLogger(name).setLevel(logging.ERROR)
 
 
 def _keep_depthwise_in_fp32(model: nn.Module) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 from attr_perception.backends.onnx_runtime import FP32_NAME, INT8_NAME, int8_problem
 from attr_perception.backends.selection import GPU_BACKENDS, gpu_problem
 from attr_perception.benchmark.accuracy import report_accuracy, report_light_changes
+from attr_perception.benchmark.footage.fleet import report_fleet
 from attr_perception.benchmark.gpu import report_gpu
 from attr_perception.benchmark.identities import report_trackers
 from attr_perception.benchmark.lights import report_lights
@@ -41,8 +42,16 @@ PARTS = (
     "detectors",
     "motion",
     "cameras",
+    "fleet",
+    "finetune",
 )
-_ON_KITTI = {"tracker": report_trackers, "replay": report_replay, "matching": report_weights, "motion": report_motion}
+_ON_KITTI = {
+    "tracker": report_trackers,
+    "replay": report_replay,
+    "matching": report_weights,
+    "motion": report_motion,
+    "fleet": report_fleet,
+}
 
 
 @dataclass(frozen=True)
@@ -57,6 +66,7 @@ class Benchmark:
     lights: Sequence[Path]
     precision: str | None
     jaad: Path | None
+    val: Sequence[Path]
 
     def run(self, parts: Sequence[str]) -> bool:
         """Whether all that can fail has passed."""
@@ -100,6 +110,9 @@ class Benchmark:
             report_detectors(kitti_root(data), on_cpu)
         elif part == "cameras" and data:
             _load("vehicle.cameras.report_cameras")(kitti_root(data), self.frames or 1200, self.settings)
+        elif part == "finetune" and data:
+            model = str(parse(Settings, self.settings).model)
+            _load("footage.finetuning.report_finetuning")(data / "street", self.val, folder, model)
         elif part == "ablations" and data:
             _load("ablations.report_ablations")(data / "street", folder, self.precision)
         elif data:

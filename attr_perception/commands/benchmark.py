@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--minutes", type=positive, default=30, help="of the soak; its memory test needs 3 (default: %(default)s)")
     add("--lights", nargs="+", type=Path, default=[], metavar="COCO", help="labelled lights, for that part")
     add("--jaad", type=Path, metavar="DIR", help="JAAD's val.json and clips, for carrying")
+    add("--val", nargs="+", type=Path, default=[], metavar="COCO", help="ordinary val sets, for finetune")
     add("--precision", help="for the ablations, as for `train`")
     add_settings(parser, Settings, "pipeline", MODEL_FLAGS)
 
@@ -29,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("--frames must be at least 1")
     options = {
         name: getattr(arguments, name)
-        for name in ("data", "frames", "no_paper", "minutes", "lights", "precision", "jaad")
+        for name in ("data", "frames", "no_paper", "minutes", "lights", "precision", "jaad", "val")
     }
     benchmark = Benchmark(given_settings(arguments, Settings), **options)
     return 0 if benchmark.run(["gpu"] if arguments.gpu else arguments.only) else 1

@@ -2,13 +2,13 @@
 
 import argparse
 import logging
-import warnings
 from pathlib import Path
 
 from attr_perception.errors import InputError
 from attr_perception.schema import one_of
 from attr_perception.taxonomy import Taxonomy
 from attr_perception.training.check import check_dataset, check_learning
+from attr_perception.training.loop import quieten
 from attr_perception.training.readers import flag_taxonomy
 from attr_perception.training.recipe import read_recipes
 from attr_perception.training.runs import list_parts
@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> None:
         return
     for fault in faults:
         logging.getLogger(__name__).warning("%s", fault)
-    _quieten()
+    quieten()
     hardware = {name: getattr(arguments, name) for name in ("accelerator", "devices", "nodes", "workers", "precision")}
     folder = arguments.out or Path("runs", arguments.recipe.stem)
     if "" not in recipes:
@@ -57,10 +57,3 @@ def run(arguments: argparse.Namespace) -> None:
     for name in chosen:
         train_run(folder / name, recipes[name], taxonomy, records, inheritance, **hardware)
     print(f"Trained. Next: attr-perception export {folder} --out MODEL")
-
-
-def _quieten() -> None:
-    """Lightning's advice and timm's note on the unused classifier are not the user's to act on."""
-    warnings.filterwarnings("ignore", module="lightning")
-    for name in ("lightning.pytorch", "timm"):
-        logging.getLogger(name).setLevel(logging.ERROR)

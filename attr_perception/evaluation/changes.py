@@ -2,19 +2,25 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
+from attr_perception.errors import InputError
 from attr_perception.evaluation.tally import differ
 from attr_perception.objects import ONE_OF, UNKNOWN, Box
 from attr_perception.scale import Scale
-from attr_perception.schema import fold
+from attr_perception.schema import fold, parse
+from attr_perception.tables import table
 
 LEAST_TRACKS, MOST_DISAGREEMENTS = 3, 48
 _HIGHER_IS_BETTER = {"right": True, "wrong": False, "answered": True}
+
+Results = Sequence[dict[str, Any]]
+"""As in StillScores."""
 
 
 class Case(NamedTuple):
@@ -58,6 +64,17 @@ class Changes:
             key = (case.drive, case.track, case.attribute)
             if key not in self._disagreements or interest > self._disagreements[key][0]:
                 self._disagreements[key] = interest, case
+
+    def add_results(self, name: str, first: Results, second: Results, scales: Mapping[str, Scale]) -> None:
+        of_a, of_b = ({(each["image"], *each["box"]): each for each in results} for results in (first, second))
+        if not of_a.keys() & of_b.keys():
+            raise InputError("they share no object; are they of the same data?")
+        for place, entry in (of_a | of_b).items():
+            answers = [each.get(place, {}).get("answers", {}) for each in (of_a, of_b)]
+            for key, (_, truth) in (answers[0] | answers[1]).items():
+                a, b = (each[key][0] if key in each else UNKNOWN for each in answers)
+                case = Case(name, entry["track"], key, a, b, truth, Path(entry["image"]), tuple(entry["box"]))
+                self.add(case, scales.get(key))
 
     def overall(self) -> list[dict[str, Any]]:
         return [_change(*key, tracks.values()) for key, tracks in sorted(self._counts.items())]
@@ -114,3 +131,16 @@ def is_worse(change: Mapping[str, Any], margin: float) -> bool:
 
 def interval_text(change: Mapping[str, Any]) -> str:
     return "{:+.1f} to {:+.1f}".format(*(100 * end for end in change["interval"])) if change["interval"] else "too few"
+
+
+def changes_table(changes: Iterable[Mapping[str, Any]]) -> str:
+    header = ["Attribute", "Share that is", "Tracks", "A", "B", "Change in points, 95%", ""]
+    rows = (
+        [row["attribute"], row["measure"], row["tracks"], row["a"], row["b"], interval_text(row), row["verdict"]]
+        for row in changes
+    )
+    return table(header, rows)
+
+
+def scales_of(reports: Iterable[Mapping[str, Any]]) -> dict[str, Scale]:
+    return {key: parse(Scale, scale) for report in reports for key, scale in report.get("scales", {}).items()}

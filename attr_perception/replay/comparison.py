@@ -7,19 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from attr_perception.errors import MALFORMED, InputError, blame, reason
-from attr_perception.evaluation.changes import Case, Changes, interval_text
+from attr_perception.evaluation.changes import Case, Changes, changes_table, interval_text, scales_of
 from attr_perception.evaluation.truth import matches
 from attr_perception.files import atomic_output, read_json, write_json
 from attr_perception.objects import UNKNOWN, Image, ObjectAttributes
 from attr_perception.outputs.thumbnails import crop_jpeg
 from attr_perception.pictures import read_image
 from attr_perception.replay.lines import side_by_side
-from attr_perception.replay.rendering import percent, write_page
+from attr_perception.replay.rendering import write_page
 from attr_perception.replay.results import LINES, PAGE, REPORT, TRUTH
 from attr_perception.replay.revisit import pictures_at
-from attr_perception.scale import Scale
-from attr_perception.schema import fold, parse
-from attr_perception.tables import table
+from attr_perception.schema import fold
 
 
 class Comparison:
@@ -71,7 +69,7 @@ class Comparison:
 
     def _add_replays(self, name: str, first: Path, second: Path) -> None:
         reports = [read_json(folder / REPORT) for folder in (first, second)]
-        self._reports[name], scales = reports[1], _scales(reports)
+        self._reports[name], scales = reports[1], scales_of(reports)
         truths = [folder / TRUTH for folder in (first, second) if (folder / TRUTH).is_file()][:1]
         shared = 0
         for moment, (of_a, of_b, *truth) in side_by_side([first / LINES, second / LINES, *truths]):
@@ -82,18 +80,7 @@ class Comparison:
             raise InputError("they share no frame with objects; are they of the same drive?")
 
     def _add_evaluations(self, name: str, first: Any, second: Any) -> None:
-        scales, of_b = _scales([first, second]), {(each["image"], *each["box"]): each for each in second["results"]}
-        of_a = {(each["image"], *each["box"]): each for each in first["results"]}
-        if not of_a.keys() & of_b.keys():
-            raise InputError("they share no object; are they of the same data?")
-        for place, entry in (of_a | of_b).items():
-            answers = [each.get(place, {}).get("answers", {}) for each in (of_a, of_b)]
-            for key, (_, truth) in (answers[0] | answers[1]).items():
-                a, b = (each[key][0] if key in each else UNKNOWN for each in answers)
-                self._changes.add(
-                    Case(name, entry["track"], key, a, b, truth, Path(entry["image"]), tuple(entry["box"])),
-                    scales.get(key),
-                )
+        self._changes.add_results(name, first["results"], second["results"], scales_of([first, second]))
 
     def _crops(self, cases: Sequence[Case]) -> Iterator[tuple[Case, str | None]]:
         wanted: defaultdict[str, defaultdict[Any, list[Case]]] = defaultdict(lambda: defaultdict(list))
@@ -120,20 +107,8 @@ def earlier_files(folder: Path) -> Sequence[str]:
 
 
 def summary_text(report: dict[str, Any]) -> str:
-    rows = [
-        [
-            row["attribute"],
-            row["measure"],
-            row["tracks"],
-            percent(row["a"]),
-            percent(row["b"]),
-            interval_text(row),
-            row["verdict"],
-        ]
-        for row in report["overall"]
-    ]
     lines = [f"warning: {text}" for text in report["notes"]]
-    lines.append(table(["Attribute", "Share that is", "Tracks", "A", "B", "Change in points, 95%", ""], rows))
+    lines.append(changes_table(report["overall"]))
     for name, changes in report["drives"].items() if len(report["drives"]) > 1 else ():
         lines += [
             f"{name}: {row['attribute']} is {row['verdict']} ({row['measure']}: {interval_text(row)})"
@@ -166,10 +141,6 @@ def _drives(path: Path) -> dict[str, Any]:
     if not found:
         raise InputError(f"{path} holds no results for single objects; run its command again")
     return found
-
-
-def _scales(reports: Sequence[Any]) -> dict[str, Scale]:
-    return {key: parse(Scale, scale) for report in reports for key, scale in report.get("scales", {}).items()}
 
 
 def _aligned(

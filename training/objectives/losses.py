@@ -60,7 +60,8 @@ class AttributeLoss(nn.Module):
         groups = self.group_of[batch["category"][rows].long()]
         ours = self.log_softmax(logits[rows] / _DISTILLATION_TEMPERATURE, groups)
         theirs = self.log_softmax(batch["teacher_logits"] / _DISTILLATION_TEMPERATURE, groups)
-        divergence = (theirs.exp() * (theirs - ours) * (groups < self.padding)).sum()
+        is_taught = (groups < self.padding) & (self.spread(batch["overruled"], groups) == 0)
+        divergence = (theirs.exp() * (theirs - ours) * is_taught).sum()
         return _DISTILLATION_TEMPERATURE**2 * divergence / len(logits)
 
     def log_softmax(self, logits: Tensor, groups: Tensor) -> Tensor:

@@ -1,0 +1,1 @@
+"""Benchmarks of the way from footage to a verdict and a better model."""

@@ -1,0 +1,141 @@
+"""A model that learns from some corrections, while its parent teaches it all that they say nothing of."""
+
+import logging
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from attr_perception.datasets.coco import read_coco
+from attr_perception.datasets.labels import labels_of
+from attr_perception.datasets.records import Record
+from attr_perception.errors import InputError
+from attr_perception.model.folder import Model, Part
+from attr_perception.networks.building import Network, load_network
+from attr_perception.taxonomy import Taxonomy
+from attr_perception.training.data.batches import Samples
+from attr_perception.training.export.folder import Trained, write_model
+from attr_perception.training.generate.camera import LIGHT, SIGN, Backgrounds
+from attr_perception.training.generate.dataset import Drawn, write_dataset
+from attr_perception.training.generate.dice import Dice
+from attr_perception.training.generate.lettering import Lettering
+from attr_perception.training.loop import fit
+from attr_perception.training.recipe import Augmentation, Dataset, Recipe, Teacher
+from attr_perception.training.runs import Run
+
+LEAST_CORRECTIONS, HELD_OUT_ONE_IN, DRAWN = 16, 6, 2000
+_BATCH, _LEARNING_RATE, _OWN_SHARE = 32, 2e-4, 0.6
+"""The last is the trained weights' share in their mean with the parent's, which forgets less than they do alone."""
+_DRAWS = {"corrected": 0.5, "unlabelled": 0.3, "elsewhere": 0.1, "drawn": 0.5}
+
+logger = logging.getLogger(__name__)
+
+
+class Finetuning:
+    """`work` is a folder for what is thrown away afterwards."""
+
+    def __init__(self, parent: Model, records: Sequence[Record], unlabelled: Sequence[Record], work: Path) -> None:
+        self._parent, self._work, taxonomy = parent, work, parent.taxonomy
+        corrected = {record for record in records if has_labels(record, taxonomy)}
+        held = {_object_of(record) for record in corrected if _is_held_out(record)}
+        self.held_out = [record for record in records if record in corrected and _object_of(record) in held]
+        others = [record for record in records if _object_of(record) not in held]
+        self._corrected = [record for record in others if record in corrected]
+        self._unlabelled = [record for record in others if record not in corrected]
+        self._unlabelled += [replace(record, attributes={}, soft_labels={}) for record in unlabelled]
+        self._parts = [part for part in parent.parts if len(_of(part, self._corrected)) >= LEAST_CORRECTIONS]
+        if not self._parts or not self.changed(self.held_out):
+            raise InputError(
+                f"{len(corrected)} objects have a label, which is too few: one of the model's parts needs "
+                f"{LEAST_CORRECTIONS}, beside those held out. A prediction that nobody changed is no label"
+            )
+        for part in (part for part in parent.parts if part not in self._parts and _of(part, self._corrected)):
+            logger.warning("%s: stays as it is, with under %d corrections", ", ".join(part.heads), LEAST_CORRECTIONS)
+
+    def changed(self, records: Sequence[Record]) -> list[Record]:
+        """Those that the new model may answer differently."""
+        return [record for part in self._parts for record in _of(part, records)]
+
+    def drawn(self, seed: int) -> list[Record]:
+        """Lights and signs with known labels, if a part that reads them is changed."""
+        if not self.changed([Record(Path(), label, (0, 0, 1, 1)) for label in (LIGHT, SIGN)]):
+            return []
+        path = self._work / f"drawn{seed}" / "train.json"
+        write_dataset(path, Drawn(Lettering([]), Backgrounds([], Dice(str(seed)))), DRAWN, seed, 2)
+        return read_coco(path)
+
+    def write(self, folder: Path, steps: int) -> None:
+        """With the parent's calibration, which a few corrections cannot replace."""
+        parent, seen = self._parent, self._corrected + self._unlabelled
+        sources = {
+            "corrected": self._corrected,
+            "unlabelled": self._unlabelled,
+            "elsewhere": _elsewhere(seen),
+            "drawn": self.drawn(seed=0),
+        }
+        parts = {
+            part.name: Trained(
+                self._train(part, sources, steps) if part in self._parts else load_network(part), tuple(part.heads)
+            )
+            for part in parent.parts
+        }
+        calibration = {
+            category: {name: head.calibration for name, head in heads.items()}
+            for category, heads in parent.heads.items()
+        }
+        write_model(parts, parent.taxonomy, folder, calibration, f"derived from a model under: {parent.licence}")
+
+    def _train(self, part: Part, sources: dict[str, list[Record]], steps: int) -> Network:
+        network, parent = load_network(part), str(self._parent.folder.resolve())
+        own = {name: found for name, records in sources.items() if (found := _of(part, records))}
+        recipe = Recipe(
+            categories=tuple(part.heads),
+            train=(Dataset(path=self._work),),
+            # Every weight of this network can learn; `freeze` then only holds batch norm's statistics still.
+            start_from=parent,
+            freeze=True,
+            teacher=Teacher(model=parent, yields=True),
+            augment=Augmentation(cast=0.2),
+            epochs=steps * _BATCH / sum(map(len, own.values())),
+            batch_size=_BATCH,
+            learning_rate=_LEARNING_RATE,
+            checkpoint_steps=2 * steps,
+        )
+        run = Run.start(self._work / f"run_{part.name}", recipe, part.taxonomy)
+        packs = [(run.pack(records, part.preprocessing), _DRAWS[name] / len(records)) for name, records in own.items()]
+        logger.info("%s: learning from %d corrected objects", ", ".join(part.heads), len(own["corrected"]))
+        fit(run, network, *(Samples(each, part.taxonomy, part.preprocessing) for each in (packs, [])))
+        with torch.no_grad():
+            for new, old in zip(network.cpu().parameters(), load_network(part).parameters(), strict=True):
+                new.lerp_(old, 1 - _OWN_SHARE)
+        return network.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload,no-any-return]
+
+
+def has_labels(record: Record, taxonomy: Taxonomy) -> bool:
+    category = taxonomy.category_of(record.label)
+    return category is not None and any(label.certain for label in labels_of(record, category))
+
+
+def _of(part: Part, records: Sequence[Record]) -> list[Record]:
+    return [each for each in records if (own := part.taxonomy.category_of(each.label)) and own.name in part.heads]
+
+
+def _object_of(record: Record) -> str:
+    return f"{record.group} {record.track}" if record.track else f"{record.group} {record.image.name} {record.box}"
+
+
+def _is_held_out(record: Record) -> bool:
+    return zlib.crc32(_object_of(record).encode()) % HELD_OUT_ONE_IN == 0
+
+
+def _elsewhere(records: Sequence[Record]) -> list[Record]:
+    """Boxes at random places, so that it goes on telling an object from none."""
+    rng, moved = np.random.default_rng(0), []
+    for record in records:
+        size = np.subtract(record.box[2:], record.box[:2])
+        x, y = rng.random(2) * np.maximum(np.subtract(record.image_size or record.box[2:], size), 0)
+        moved.append(Record(record.image, record.label, (float(x), float(y), float(x + size[0]), float(y + size[1]))))
+    return moved
