@@ -39,7 +39,7 @@ function area({ box: [x0, y0, x1, y1] }) {
 
 function boxOf(frame, object) {
   const [x0, y0, x1, y1] = object.box, [width, height] = frame.size, value = valueOf(object);
-  const box = element("button", "", ...(value ? [element("span", value)] : []));
+  const box = element("button", "", ...(value && value !== "unknown" ? [element("span", value)] : []));
   const percent = (share) => `${100 * share}%`;
   Object.assign(box.style, { left: percent(x0 / width), top: percent(y0 / height), width: percent((x1 - x0) / width), height: percent((y1 - y0) / height) });
   if (Object.hasOwn(LAMPS, value)) box.style.setProperty("--ink", LAMPS[value]);

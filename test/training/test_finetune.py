@@ -1,0 +1,83 @@
+import json
+
+import pytest
+from footage_support import pictures, write_video, write_yolo
+from replay_support import lines
+
+from attr_perception.cli import main
+from attr_perception.evaluation.changes import Changes
+from attr_perception.evaluation.guard import guarded_objections, objections
+from attr_perception.model.folder import Model
+from attr_perception.taxonomy import street_taxonomy
+
+STATE, FACING = "traffic_light.state", "vehicle.facing"
+
+
+def run(*words):
+    return main(list(map(str, words)))
+
+
+def results(key, answers):
+    return [{"image": "a", "box": [at] * 4, "track": at, "answers": {key: each}} for at, each in enumerate(answers)]
+
+
+def test_one_more_red_light_called_green_is_an_objection():
+    before, after = (results(STATE, [[first, "red"], *[["red", "red"]] * 999]) for first in ("unknown", "green"))
+    assert "wrongly `green` 1 times" in next(guarded_objections("set", before, after, street_taxonomy()))
+    assert not list(guarded_objections("set", after, after, street_taxonomy()))
+
+
+@pytest.mark.parametrize(
+    ("before", "right", "wrong", "objected"),
+    [("unknown", 380, 20, False), ("unknown", 300, 100, True), ("left", 360, 0, True), ("left", 398, 0, False)],
+)
+def test_new_answers_may_bring_some_mistakes_but_right_ones_may_not_be_lost(before, right, wrong, objected):
+    changes, after = Changes(), ["left"] * right + ["right"] * wrong + ["unknown"] * (400 - right - wrong)
+    changes.add_results("set", *(results(FACING, [[v, "left"] for v in own]) for own in ([before] * 400, after)), {})
+    assert bool(list(objections(changes, street_taxonomy()))) == objected
+
+
+@pytest.fixture(scope="module")
+def corrected(tmp_path_factory):
+    """The manual's first two steps. The person finds that the blue box is a van seen from behind."""
+    folder = tmp_path_factory.mktemp("loop")
+    replay = [
+        "replay",
+        write_video(folder / "clip.mp4", list(pictures())),
+        "--detect",
+        write_yolo(folder / "yolo.onnx"),
+    ]
+    assert run(*replay, "--out", folder / "first", "--to-label", 300) == 0
+    document = json.loads((folder / "first/to_label.json").read_text())
+    car = next(each for each in document["annotations"] if each["category_id"] == 1)
+    document["annotations"] = [
+        car | {"id": at, "track": at, "attributes": {"form": "van", "facing": "back"}} for at in range(1, 31)
+    ]
+    (folder / "corrected.json").write_text(json.dumps(document))
+    return folder, replay
+
+
+def test_a_correction_is_learnt_and_other_parts_stay_as_they_are(corrected):
+    folder, replay = corrected
+    model = folder / "model"
+    assert run("finetune", folder / "corrected.json", "--images", folder / "first", "--out", model, "--steps", 25) == 0
+    assert run(*replay, "--out", folder / "second", "--model", model) == 0
+    assert run("compare", folder / "first", folder / "second", "--out", folder / "changes") == 0
+    before, after = (lines(folder / name)[-1]["objects"][0]["attributes"] for name in ("first", "second"))
+    assert (before["facing"]["value"], after["facing"]["value"]) == ("unknown", "back")
+    old, new = Model.load().sha256, Model.load(model).sha256
+    assert [name for name in old if "weights" in name and old[name] != new[name]] == ["vehicles.weights.safetensors"]
+
+
+def test_a_model_that_is_objected_to_is_not_written(corrected, monkeypatch, capsys):
+    folder, _ = corrected
+    monkeypatch.setattr("attr_perception.commands.finetune.objections", lambda *_: ["it is worse"])
+    flags = ["--images", folder / "first", "--out", folder / "worse", "--steps", 1]
+    assert run("finetune", folder / "corrected.json", *flags) == 1
+    assert "it is worse" in capsys.readouterr().out and not (folder / "worse").exists()
+
+
+def test_a_file_that_nobody_corrected_is_refused(corrected, capsys):
+    folder, _ = corrected
+    assert run("finetune", folder / "first/to_label.json", "--out", folder / "none") == 2
+    assert "nobody changed" in capsys.readouterr().err
