@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 
@@ -15,6 +16,7 @@ from attr_perception.datasets.records import Record
 from attr_perception.errors import InputError
 from attr_perception.model.folder import Model, Part
 from attr_perception.networks.building import Network, load_network
+from attr_perception.pictures import read_image
 from attr_perception.taxonomy import Taxonomy
 from attr_perception.training.data.batches import Samples
 from attr_perception.training.export.folder import Trained, write_model
@@ -27,9 +29,9 @@ from attr_perception.training.recipe import Augmentation, Dataset, Recipe, Teach
 from attr_perception.training.runs import Run
 
 LEAST_CORRECTIONS, HELD_OUT_ONE_IN, DRAWN = 16, 6, 2000
-_BATCH, _LEARNING_RATE, _OWN_SHARE = 32, 2e-4, 0.6
+_BATCH, _LEARNING_RATE, _OWN_SHARE = 32, 2e-4, 0.85
 """The last is the trained weights' share in their mean with the parent's, which forgets less than they do alone."""
-_DRAWS = {"corrected": 0.5, "unlabelled": 0.3, "elsewhere": 0.1, "drawn": 0.5}
+_DRAWS = {"corrected": 0.5, "unlabelled": 0.07, "neutral": 0.35, "elsewhere": 0.08, "given": 0.4, "drawn": 0.5}
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +47,7 @@ class Finetuning:
         others = [record for record in records if _object_of(record) not in held]
         self._corrected = [record for record in others if record in corrected]
         self._unlabelled = [record for record in others if record not in corrected]
-        self._unlabelled += [replace(record, attributes={}, soft_labels={}) for record in unlabelled]
+        self._given = [replace(record, attributes={}, soft_labels={}) for record in unlabelled]
         self._parts = [part for part in parent.parts if len(_of(part, self._corrected)) >= LEAST_CORRECTIONS]
         if not self._parts or not self.changed(self.held_out):
             raise InputError(
@@ -73,6 +75,8 @@ class Finetuning:
         sources = {
             "corrected": self._corrected,
             "unlabelled": self._unlabelled,
+            "neutral": _neutral(seen, self._work),
+            "given": self._given,
             "elsewhere": _elsewhere(seen),
             "drawn": self.drawn(seed=0),
         }
@@ -98,7 +102,8 @@ class Finetuning:
             start_from=parent,
             freeze=True,
             teacher=Teacher(model=parent, yields=True),
-            augment=Augmentation(cast=0.2),
+            augment=Augmentation(shrink=0, darken=0, drop_mask=0.1, drop_scene=0.2),
+            balance=0,
             epochs=steps * _BATCH / sum(map(len, own.values())),
             batch_size=_BATCH,
             learning_rate=_LEARNING_RATE,
@@ -107,7 +112,8 @@ class Finetuning:
         run = Run.start(self._work / f"run_{part.name}", recipe, part.taxonomy)
         packs = [(run.pack(records, part.preprocessing), _DRAWS[name] / len(records)) for name, records in own.items()]
         logger.info("%s: learning from %d corrected objects", ", ".join(part.heads), len(own["corrected"]))
-        fit(run, network, *(Samples(each, part.taxonomy, part.preprocessing) for each in (packs, [])))
+        train, no_val = (Samples(each, part.taxonomy, part.preprocessing) for each in (packs, []))
+        fit(run, network, train, no_val, calibrated_as=part)
         with torch.no_grad():
             for new, old in zip(network.cpu().parameters(), load_network(part).parameters(), strict=True):
                 new.lerp_(old, 1 - _OWN_SHARE)
@@ -129,6 +135,15 @@ def _object_of(record: Record) -> str:
 
 def _is_held_out(record: Record) -> bool:
     return zlib.crc32(_object_of(record).encode()) % HELD_OUT_ONE_IN == 0
+
+
+def _neutral(records: Sequence[Record], folder: Path) -> list[Record]:
+    """Without labels and without their camera's cast: the nearest thing at hand to what the parent was good at."""
+    copies = {path: folder / f"{number}.jpg" for number, path in enumerate(dict.fromkeys(e.image for e in records))}
+    means = np.mean([cv2.mean(read_image(path))[:3] for path in copies], 0).clip(1)
+    for path, copy in copies.items():
+        cv2.imencode(".jpg", cv2.transform(read_image(path), np.diag(means.mean() / means))[..., ::-1])[1].tofile(copy)
+    return [replace(record, image=copies[record.image], attributes={}, soft_labels={}) for record in records]
 
 
 def _elsewhere(records: Sequence[Record]) -> list[Record]:

@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
 from attr_perception.errors import InputError
+from attr_perception.model.folder import Part
 from attr_perception.networks.building import Network, infer_batch
 from attr_perception.networks.glidenet import GlideNet
 from attr_perception.training.data.batches import Batch, Samples, TrainingBatches, collate
@@ -164,6 +165,7 @@ def fit(
     nodes: int = 1,
     workers: int | None = None,
     precision: Any = None,
+    calibrated_as: Part | None = None,
 ) -> None:
     """Train, from the run's checkpoint if it has one, and store the result in the run."""
     recipe = run.recipe
@@ -172,6 +174,8 @@ def fit(
         # On a small CPU, loading in the training process is faster than taking a core from it.
         workers = min((os.cpu_count() or 1) // devices - 1, 16) if on_gpu else (os.cpu_count() or 1) // (4 * devices)
     training = Training(run, network, train, max(workers, 0))
+    if calibrated_as:
+        training.objective.attribute_loss.calibrate(calibrated_as)
     total = sum(training.steps(epochs, devices * nodes) for epochs in (recipe.stage1_epochs, recipe.epochs))
     checkpoint = ModelCheckpoint(
         run.folder, run.checkpoint.stem, every_n_train_steps=recipe.checkpoint_steps, enable_version_counter=False

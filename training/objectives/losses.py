@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from attr_perception.model.folder import Part
 from attr_perception.taxonomy import Taxonomy
 from attr_perception.training.data.batches import Batch
 
@@ -18,6 +19,7 @@ class AttributeLoss(nn.Module):
 
     group_of: Tensor
     prior_offset: Tensor
+    temperature: Tensor
 
     def __init__(self, taxonomy: Taxonomy, counts: NDArray[np.float64], balance: float, kind: str = "softmax") -> None:
         super().__init__()
@@ -35,20 +37,28 @@ class AttributeLoss(nn.Module):
         self.register_buffer("group_of", group_of, persistent=False)
         # Logit adjustment (Menon et al., 2021): the prior explains the imbalance, so the network need not.
         self.register_buffer("prior_offset", balance * torch.from_numpy(offset), persistent=False)
+        self.register_buffer("temperature", torch.ones(counts.shape), persistent=False)
+
+    def calibrate(self, part: Part) -> None:
+        """Makes it a loss on the confidences that the part publishes, so that its calibration goes on holding."""
+        for name, heads in part.heads.items():
+            for head in heads.values():
+                place, fitted = (part.taxonomy.categories[name].index, head.spec.outputs), head.calibration
+                self.prior_offset[place] = torch.tensor([fitted.offsets.get(value, 0) for value in head.spec.values])
+                self.temperature[place] = fitted.temperature
 
     def forward(self, logits: Tensor, category: Tensor, target: Tensor) -> Tensor:
         allowed, soft = target.unbind(1)
+        logits = (logits.float() + self.prior_offset[category]) / self.temperature[category]
         groups = self.group_of[category]
         if self.kind == "bce":
             wanted = torch.where(
                 self.spread(soft, groups) > 0, soft, allowed / self.spread(allowed, groups).clamp(min=1)
             )
             labelled = self.spread(wanted, groups) > 0
-            losses = functional.binary_cross_entropy_with_logits(
-                logits.float() + self.prior_offset[category], wanted, reduction="none"
-            )
+            losses = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
             return (losses * labelled).sum() / labelled.sum().clamp(min=1)
-        log_odds = self.log_softmax(logits + self.prior_offset[category], groups)
+        log_odds = self.log_softmax(logits, groups)
         choices = self.totals(allowed, groups)
         in_list = self.totals(log_odds.exp() * allowed, groups).clamp(min=1e-20).log() * (choices > 1)
         single = allowed * (choices.gather(1, groups) == 1)

@@ -19,7 +19,7 @@ from attr_perception.pipeline import Pipeline
 from attr_perception.tables import print_table
 
 CORRECTED, TAUGHT_DRIVES = 300, ("0009", "0071", "0096")
-_FOCAL_PX, _FISHEYE_FOCAL_PX, _CAST = 720, 430, (1.15, 0.9, 0.55)
+_FOCAL_PX, _FISHEYE_FOCAL_PX, _CAST = 720, 430, (0.45, 1.25, 0.5)
 
 
 def through_fisheye(picture: Image, interpolation: int) -> Image:
