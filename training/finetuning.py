@@ -30,7 +30,7 @@ from attr_perception.training.runs import Run
 
 LEAST_CORRECTIONS, HELD_OUT_ONE_IN, DRAWN = 16, 6, 2000
 _BATCH, _LEARNING_RATE, _OWN_SHARE = 32, 2e-4, 0.85
-"""The last is the trained weights' share in their mean with the parent's, which forgets less than they do alone."""
+"""The last is the trained weights' share in a blend with the parent's, which forgets less than they do alone."""
 _DRAWS = {"corrected": 0.5, "unlabelled": 0.07, "neutral": 0.35, "elsewhere": 0.08, "given": 0.4, "drawn": 0.5}
 
 logger = logging.getLogger(__name__)
