@@ -69,12 +69,18 @@ def test_a_correction_is_learnt_and_other_parts_stay_as_they_are(corrected):
     assert [name for name in old if "weights" in name and old[name] != new[name]] == ["vehicles.weights.safetensors"]
 
 
-def test_a_model_that_is_objected_to_is_not_written(corrected, monkeypatch, capsys):
+def test_lights_are_also_checked_on_drawn_ones_and_an_objection_leaves_no_model(corrected, monkeypatch, capsys):
     folder, _ = corrected
+    document = json.loads((folder / "corrected.json").read_text())
+    for each in document["annotations"]:
+        each |= {"category_id": 4, "bbox": [20, 4, 16, 32], "attributes": {"kind": "pedestrian"}}
+        del each["predicted_attributes"]
+    (folder / "first/lights.json").write_text(json.dumps(document))
+    monkeypatch.setattr("attr_perception.training.finetuning.DRAWN", 40)
     monkeypatch.setattr("attr_perception.commands.finetune.objections", lambda *_: ["it is worse"])
-    flags = ["--images", folder / "first", "--out", folder / "worse", "--steps", 1]
-    assert run("finetune", folder / "corrected.json", *flags) == 1
-    assert "it is worse" in capsys.readouterr().out and not (folder / "worse").exists()
+    assert run("finetune", folder / "first/lights.json", "--out", folder / "worse", "--steps", 2) == 1
+    printed = capsys.readouterr().out
+    assert "drawn; A is the parent" in printed and "it is worse" in printed and not (folder / "worse").exists()
 
 
 def test_a_file_that_nobody_corrected_is_refused(corrected, capsys):

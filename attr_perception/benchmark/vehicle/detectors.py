@@ -9,10 +9,11 @@ import numpy as np
 
 from attr_perception.benchmark.identities import Drive, load_sequence
 from attr_perception.datasets.kitti import kitti_sequences, read_kitti
+from attr_perception.detection.cached import DEFAULT_DETECTOR, LEAST_SCORE, CachedDetector
 from attr_perception.evaluation.scoring import Identity
 from attr_perception.evaluation.tally import Tally
 from attr_perception.evaluation.truth import TruthScores
-from attr_perception.objects import Image, Instance, ObjectAttributes, Result
+from attr_perception.objects import Instance, ObjectAttributes, Result
 from attr_perception.pipeline import Pipeline
 from attr_perception.pipeline.settings import Settings
 from attr_perception.tables import print_table
@@ -20,7 +21,6 @@ from attr_perception.taxonomy import street_taxonomy
 from attr_perception.tracking.overlap import doubles
 from attr_perception.tracking.tracker import Tracker
 
-DETECTOR, LEAST_SCORE = "facebook/detr-resnet-50", 0.3
 _FAULTS = {
     "none": {},
     "edges jitter by 5%": {"jitter": 0.05},
@@ -70,23 +70,10 @@ def _on_spoilt(drives: list[Drive], faults: dict[str, float], uses_scores: bool)
     return [identity.accuracy(), identity.switches, len(tracks)]
 
 
-def detect(pictures: list[Image]) -> list[list[Instance]]:
-    import PIL.Image
-    from transformers import pipeline
-
-    detector = pipeline("object-detection", DETECTOR, model_kwargs={"use_safetensors": True})
-    return [
-        [
-            Instance(each["label"], tuple(each["box"].values()), score=each["score"])
-            for each in detector(PIL.Image.fromarray(rgb), threshold=LEAST_SCORE)
-        ]
-        for rgb in pictures
-    ]
-
-
 def _on_detected(root: Path, settings: dict[str, Any]) -> Iterator[list[Any]]:
     clips = [list(read_kitti(root, name)) for name in kitti_sequences(root)]
-    detections = [detect([frame.rgb() for frame in clip]) for clip in clips]
+    detector = CachedDetector(DEFAULT_DETECTOR, {})
+    detections = [[detector.detect(frame.rgb()) for frame in clip] for clip in clips]
     taxonomy = street_taxonomy()
     for name, least in {
         "ignored": None,
@@ -130,6 +117,5 @@ def report_detectors(root: Path, settings: dict[str, Any]) -> None:
     ]
     print_table("Tracking boxes with faults", ["Faults", "Scores", "Identity accuracy", "Switches", "Tracks"], rows)
     header = ["Scores", "Tracks", "Flips of lights", "True objects found", "Identity accuracy", "Switches"]
-    print_table(
-        f"Tracking the boxes of {DETECTOR}, from a score of {LEAST_SCORE}", header, list(_on_detected(root, settings))
-    )
+    title = f"Tracking the boxes of {DEFAULT_DETECTOR}, from a score of {LEAST_SCORE}"
+    print_table(title, header, list(_on_detected(root, settings)))
