@@ -64,7 +64,7 @@ def test_a_correction_is_learnt_and_other_parts_stay_as_they_are(corrected):
     assert run(*replay, "--out", folder / "second", "--model", model) == 0
     assert run("compare", folder / "first", folder / "second", "--out", folder / "changes") == 0
     before, after = (lines(folder / name)[-1]["objects"][0]["attributes"] for name in ("first", "second"))
-    assert (before["facing"]["value"], after["facing"]["value"]) == ("unknown", "back")
+    assert (before["form"]["value"], after["form"]["value"]) == ("unknown", "van")
     old, new = Model.load().sha256, Model.load(model).sha256
     assert [name for name in old if "weights" in name and old[name] != new[name]] == ["vehicles.weights.safetensors"]
 
