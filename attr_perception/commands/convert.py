@@ -6,6 +6,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from attr_perception.bags.clips import write_clips
+from attr_perception.bags.footage import footage_at
 from attr_perception.bags.reader import METADATA
 from attr_perception.bags.writer import CLIP_TOPICS, files_of_bag
 from attr_perception.commands.flags import refuse_unused
@@ -25,6 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     source, out = arguments.source, arguments.out
+    if source.is_file() and footage_at(source, None):
+        raise InputError(f"{source} is a video, which needs no converting: use `replay --detect`")
     require_free(out, arguments.overwrite, [source], is_folder=True)
     refuse_unused(arguments, ["images" if source.is_dir() else "sequence"], f"on {source}")
     require_ours(out, [METADATA], _earlier_files(out))

@@ -116,3 +116,8 @@ def test_label_takes_a_video(tmp_path, detect):
     assert main(["label", str(video), *map(str, flags)]) == 0
     document = json.loads(out.read_text())
     assert (len(document["images"]), len(document["annotations"])) == (2, 6)
+
+
+def test_convert_sends_a_video_to_replay(tmp_path, capsys):
+    assert main(["convert", str(write_video(tmp_path / "clip.mp4", FRAMES)), "--out", str(tmp_path / "bag")]) == 2
+    assert "replay --detect" in capsys.readouterr().err
