@@ -29,8 +29,7 @@ from attr_perception.training.recipe import Augmentation, Dataset, Recipe, Teach
 from attr_perception.training.runs import Run
 
 LEAST_CORRECTIONS, HELD_OUT_ONE_IN, DRAWN = 16, 6, 2000
-_BATCH, _LEARNING_RATE, _OWN_SHARE = 32, 2e-4, 0.85
-"""The last is the trained weights' share in a blend with the parent's, which forgets less than they do alone."""
+_BATCH, _LEARNING_RATE = 32, 2e-4
 _DRAWS = {"corrected": 0.5, "unlabelled": 0.07, "neutral": 0.35, "elsewhere": 0.08, "given": 0.4, "drawn": 0.5}
 
 logger = logging.getLogger(__name__)
@@ -114,10 +113,7 @@ class Finetuning:
         logger.info("%s: learning from %d corrected objects", ", ".join(part.heads), len(own["corrected"]))
         train, no_val = (Samples(each, part.taxonomy, part.preprocessing) for each in (packs, []))
         fit(run, network, train, no_val, calibrated_as=part)
-        with torch.no_grad():
-            for new, old in zip(network.cpu().parameters(), load_network(part).parameters(), strict=True):
-                new.lerp_(old, 1 - _OWN_SHARE)
-        return network.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload,no-any-return]
+        return network.to("cpu", memory_format=torch.contiguous_format)  # type: ignore[call-overload,no-any-return]
 
 
 def has_labels(record: Record, taxonomy: Taxonomy) -> bool:
