@@ -31,7 +31,8 @@ def through_fisheye(picture: Image, interpolation: int) -> Image:
     cos, sin = np.cos(np.radians(20)), np.sin(np.radians(20))
     depth = ahead * cos + down * sin
     places = (right / depth * _FOCAL_PX + width / 2, (down * cos - ahead * sin) / depth * _FOCAL_PX + height / 2)
-    return np.asarray(cv2.remap(picture, *(each.astype(np.float32) for each in places), interpolation), np.uint8)
+    columns, rows = (each.astype(np.float32) for each in places)
+    return np.asarray(cv2.remap(picture, columns, rows, interpolation), np.uint8)
 
 
 def write_unlike(records: Sequence[Record], labelled: Iterable[Record], path: Path) -> Path:
