@@ -157,9 +157,13 @@ class Taxonomy:
         """None unless the attribute is a number."""
         return self._scales.get((fold(category), fold(attribute)))
 
+    def scales_by_name(self) -> dict[str, Scale]:
+        """Those of its numbers, by `category.attribute`."""
+        return {".".join(key): scale for key, scale in self._scales.items() if scale}
+
     def scales(self) -> dict[str, Any]:
-        """For a report: those of its numbers, by `category.attribute`."""
-        return {".".join(key): scale.model_dump(exclude={"implied_by"}) for key, scale in self._scales.items() if scale}
+        """For a report."""
+        return {name: scale.model_dump(exclude={"implied_by"}) for name, scale in self.scales_by_name().items()}
 
     def category_of(self, label: str) -> Category | None:
         return self._by_label.get(fold(label)) or self._by_label.get(ANY_LABEL)

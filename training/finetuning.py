@@ -41,9 +41,9 @@ class Finetuning:
     def __init__(self, parent: Model, records: Sequence[Record], unlabelled: Sequence[Record], work: Path) -> None:
         self._parent, self._work, taxonomy = parent, work, parent.taxonomy
         corrected = {record for record in records if has_labels(record, taxonomy)}
-        held = {_object_of(record) for record in corrected if _is_held_out(record)}
-        self.held_out = [record for record in records if record in corrected and _object_of(record) in held]
-        others = [record for record in records if _object_of(record) not in held]
+        held = {record.object_name for record in corrected if _is_held_out(record)}
+        self.held_out = [record for record in records if record in corrected and record.object_name in held]
+        others = [record for record in records if record.object_name not in held]
         self._corrected = [record for record in others if record in corrected]
         self._unlabelled = [record for record in others if record not in corrected]
         self._given = [replace(record, attributes={}, soft_labels={}) for record in unlabelled]
@@ -125,12 +125,8 @@ def _of(part: Part, records: Sequence[Record]) -> list[Record]:
     return [each for each in records if (own := part.taxonomy.category_of(each.label)) and own.name in part.heads]
 
 
-def _object_of(record: Record) -> str:
-    return f"{record.group} {record.track}" if record.track else f"{record.group} {record.image.name} {record.box}"
-
-
 def _is_held_out(record: Record) -> bool:
-    return zlib.crc32(_object_of(record).encode()) % HELD_OUT_ONE_IN == 0
+    return zlib.crc32(record.object_name.encode()) % HELD_OUT_ONE_IN == 0
 
 
 def _neutral(records: Sequence[Record], folder: Path) -> list[Record]:

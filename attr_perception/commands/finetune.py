@@ -9,7 +9,7 @@ from typing import Any
 from attr_perception.commands import flags
 from attr_perception.datasets.coco import read_coco
 from attr_perception.datasets.records import Record, require_pictures
-from attr_perception.evaluation.changes import Changes, changes_table, scales_of
+from attr_perception.evaluation.changes import Changes, changes_table
 from attr_perception.evaluation.guard import guarded_objections, objections
 from attr_perception.evaluation.stills import evaluate_records
 from attr_perception.files import atomic_output, require_free
@@ -64,7 +64,7 @@ def _compare(parent: Model, candidate: Path, checks: dict[str, list[Record]]) ->
     for name, records in checks.items():
         if any(has_labels(record, taxonomy) for record in records):
             before, after = (evaluate_records(pipeline, records, name).results for pipeline in pipelines)
-            changes.add_results(name, before, after, scales_of([{"scales": taxonomy.scales()}]))
+            changes.add_results(name, before, after, taxonomy.scales_by_name())
             faults += guarded_objections(name, before, after, taxonomy)
     for name, rows in changes.by_drive().items():
         print(f"\n{name}; A is the parent", changes_table(rows), sep="\n")

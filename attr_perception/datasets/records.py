@@ -45,6 +45,11 @@ class Record:
         """The area of its box."""
         return (self.box[2] - self.box[0]) * (self.box[3] - self.box[1])
 
+    @property
+    def object_name(self) -> str:
+        """The same for the records of one track, and otherwise its own."""
+        return f"{self.group} {self.track}" if self.track else f"{self.group} {self.image.name} {self.box}"
+
     def require_size(self, height: int, width: int) -> None:
         if self.image_size not in (None, (width, height)):
             cause = "is it turned by its EXIF data?" if self.image_size == (height, width) else "was it scaled?"

@@ -127,11 +127,10 @@ def _result(record: Record, result: ObjectAttributes, model: Model) -> dict[str,
         if truth and not label.spec.gate:
             answer = result.attributes.get(label.spec.name)
             answers[f"{fold(category.name)}.{fold(label.spec.name)}"] = [answer.value if answer else UNKNOWN, truth]
-    track = f"{record.group} {record.track}" if record.track else f"{record.image.name} {record.box}"
     return {
         "image": str(record.image.resolve()),
         "box": list(map(float, record.box)),
-        "track": track,
+        "track": record.object_name,
         "answers": answers,
     }
 

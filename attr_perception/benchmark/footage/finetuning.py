@@ -12,7 +12,7 @@ from attr_perception.benchmark.replay import command
 from attr_perception.datasets.coco import read_coco
 from attr_perception.datasets.coco_writing import annotation_entry, category_entries, image_entry
 from attr_perception.datasets.records import Record, pictures_of
-from attr_perception.evaluation.changes import Changes, scales_of
+from attr_perception.evaluation.changes import Changes
 from attr_perception.evaluation.stills import evaluate_records
 from attr_perception.objects import Image, masked_instance
 from attr_perception.pipeline import Pipeline
@@ -20,6 +20,7 @@ from attr_perception.tables import print_table
 
 CORRECTED, TAUGHT_DRIVES = 300, ("0009", "0071", "0096")
 _FOCAL_PX, _FISHEYE_FOCAL_PX, _CAST = 720, 430, (0.45, 1.25, 0.5)
+_HEADER = ["Set", "Labels", "Right before", "Right after", "Wrong before", "Wrong after", "Largest loss", "In"]
 
 
 def through_fisheye(picture: Image, interpolation: int) -> Image:
@@ -69,11 +70,8 @@ def report_finetuning(street: Path, others: Sequence[Path], folder: Path, parent
     changes, pipelines = Changes(), (Pipeline(model=parent), Pipeline(model=folder / "model"))
     for name, own in sets.items():
         before, after = (evaluate_records(pipeline, own, name).results for pipeline in pipelines)
-        changes.add_results(name, before, after, scales_of([{"scales": pipelines[0].model.taxonomy.scales()}]))
+        changes.add_results(name, before, after, pipelines[0].model.taxonomy.scales_by_name())
     print_table("Fine-tuning", _HEADER, [_row(name, rows) for name, rows in changes.by_drive().items()])
-
-
-_HEADER = ["Set", "Labels", "Right before", "Right after", "Wrong before", "Wrong after", "Largest loss", "In"]
 
 
 def _row(name: str, changes: list[dict[str, Any]]) -> list[Any]:
