@@ -9,10 +9,12 @@ from typing import Any
 
 import cv2
 import lightning
+import numpy as np
 import torch
 from lightning.pytorch.callbacks import ModelCheckpoint, TQDMProgressBar
 from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.strategies import DDPStrategy
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
@@ -20,12 +22,15 @@ from attr_perception.errors import InputError
 from attr_perception.model.folder import Part
 from attr_perception.networks.building import Network, infer_batch
 from attr_perception.networks.glidenet import GlideNet
+from attr_perception.networks.vadn import Vadn
 from attr_perception.training.data.batches import Batch, Samples, TrainingBatches, collate
 from attr_perception.training.data.lighting import relight
 from attr_perception.training.distillation import Teachers
+from attr_perception.training.objectives.classifier import ClassifierObjective
 from attr_perception.training.objectives.glidenet import GlideNetObjective
 from attr_perception.training.objectives.losses import AttributeLoss
 from attr_perception.training.objectives.vadn import VadnObjective
+from attr_perception.training.recipe import Recipe
 from attr_perception.training.runs import Run
 
 _WARM_UP = 0.03
@@ -44,11 +49,7 @@ class Training(lightning.LightningModule):
         samples.favour_rare_values(recipe.balance)
         counts = samples.value_counts(weighted=True)
         loss = AttributeLoss(run.taxonomy, counts, recipe.balance, recipe.attribute_loss)
-        self.objective = (
-            GlideNetObjective(network, loss, recipe.teacher.weight if recipe.teacher else 0)
-            if isinstance(network, GlideNet)
-            else VadnObjective(network, loss, counts, recipe)
-        )
+        self.objective = _objective(network, loss, counts, recipe)
         # Before DDP wraps the model, since it lays out its buckets as the gradients are then.
         self.objective.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.frozen = bool(recipe.start_from) and recipe.freeze
@@ -131,6 +132,17 @@ class Training(lightning.LightningModule):
             return float(0.2 ** (step // self.steps(1, self.trainer.world_size)))
         total = self.trainer.max_steps
         return min((step + 1) / (_WARM_UP * total), 1) * (1 + math.cos(math.pi * step / total)) / 2
+
+
+def _objective(
+    network: Network, loss: AttributeLoss, counts: NDArray[np.float64], recipe: Recipe
+) -> GlideNetObjective | VadnObjective | ClassifierObjective:
+    if isinstance(network, Vadn):
+        return VadnObjective(network, loss, counts, recipe)
+    teacher_weight = recipe.teacher.weight if recipe.teacher else 0
+    if isinstance(network, GlideNet):
+        return GlideNetObjective(network, loss, teacher_weight)
+    return ClassifierObjective(network, loss, teacher_weight)
 
 
 class _BatchNumbers:

@@ -59,6 +59,7 @@ taught() {
 
 glidenet() { train glidenet; }
 vadn() { train vadn; }
+classifier() { train classifier; }
 
 [ $# -gt 0 ] || set -- generated sheets teacher taught glidenet vadn
 for step; do

@@ -71,15 +71,15 @@ def train_run(
 
 def create_network(recipe: Recipe, taxonomy: Taxonomy) -> Network:
     torch.manual_seed(recipe.seed)
-    is_glidenet = fold(str(recipe.network.get("name", "glidenet"))) == "glidenet"
+    is_vadn = fold(str(recipe.network.get("name", ""))) == "vadn"
     if recipe.start_from:
         if recipe.network or (recipe.freeze and recipe.stage1_epochs):
             raise InputError("`start_from` brings its own network: leave out `network`, and `stage1_epochs` if frozen")
         part = parent_part(recipe)
         network = inherit_network(part, taxonomy, recipe.freeze)
-        vectors = None if part.network["name"] == "glidenet" else word_vectors(taxonomy, recipe.word_vectors)
+        vectors = word_vectors(taxonomy, recipe.word_vectors) if part.network["name"] == "vadn" else None
     else:
-        vectors = None if is_glidenet else word_vectors(taxonomy, recipe.word_vectors)
+        vectors = word_vectors(taxonomy, recipe.word_vectors) if is_vadn else None
         changes = {} if vectors is None else {"word_size": vectors.shape[2]}
         network = build_network(recipe.network | changes, taxonomy, recipe.pretrained)
     decoder = getattr(network, "decoder", None)

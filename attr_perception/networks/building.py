@@ -9,25 +9,26 @@ from torch import Tensor
 
 from attr_perception.errors import InputError
 from attr_perception.model.folder import WEIGHTS, Part
-from attr_perception.networks import glidenet, vadn
+from attr_perception.networks import classifier, glidenet, vadn
 from attr_perception.schema import fold, parse
 from attr_perception.taxonomy import Taxonomy
 
-Network = glidenet.GlideNet | vadn.Vadn
+Network = glidenet.GlideNet | vadn.Vadn | classifier.Classifier
+Config = glidenet.GlideNetConfig | vadn.VadnConfig | classifier.ClassifierConfig
 _NETWORKS: dict[str, tuple[Any, Mapping[str, Any]]] = {
     "glidenet": (glidenet.GlideNet, glidenet.PRESETS),
     "vadn": (vadn.Vadn, vadn.PRESETS),
+    "classifier": (classifier.Classifier, classifier.PRESETS),
 }
 
 
-def configure(description: Mapping[str, Any]) -> glidenet.GlideNetConfig | vadn.VadnConfig:
+def configure(description: Mapping[str, Any]) -> Config:
     """`description` has `name`, `preset` (default `realtime`) and any fields of the configuration to change."""
     changes = dict(description)
     name, preset = fold(str(changes.pop("name", "glidenet"))), fold(str(changes.pop("preset", "realtime")))
     if name not in _NETWORKS or preset not in _NETWORKS[name][1]:
-        raise InputError(
-            f"network: no '{preset}' preset of '{name}'; there are paper and realtime, of glidenet and vadn"
-        )
+        known = "; ".join(f"{each}: {', '.join(presets)}" for each, (_, presets) in _NETWORKS.items())
+        raise InputError(f"network: no '{preset}' preset of '{name}'; there are {known}")
     presets = _NETWORKS[name][1]
     fields = asdict(presets[preset])
     for key, value in changes.items():
@@ -39,10 +40,9 @@ def configure(description: Mapping[str, Any]) -> glidenet.GlideNetConfig | vadn.
 
 def build_network(description: Mapping[str, Any], taxonomy: Taxonomy, pretrained: bool) -> Network:
     config = configure(description)
+    network_class = next(each for each, presets in _NETWORKS.values() if type(presets["realtime"]) is type(config))
     try:
-        if isinstance(config, vadn.VadnConfig):
-            return vadn.Vadn(config, taxonomy, pretrained)
-        return glidenet.GlideNet(config, taxonomy, pretrained)
+        return network_class(config, taxonomy, pretrained)  # type: ignore[no-any-return]
     except (ValueError, RuntimeError) as error:
         raise InputError(f"network: {error}") from error
 

@@ -25,12 +25,16 @@ class Normalise(nn.Module):
         return (pixels.float().permute(0, 3, 1, 2) - self.mean) * self.scale
 
 
+def require_architecture(name: str) -> None:
+    if ":" in name or "/" in name:
+        raise ValueError(f"backbone '{name}' must be the name of a timm architecture, not a location")
+
+
 def create_backbone(
     name: str, levels: tuple[int, ...], pretrained: bool, sees_mask: bool = False, shape: tuple[int, ...] | None = None
 ) -> Any:
     """A timm network that returns the maps at `levels` and ends at the last. A transformer needs its input's shape."""
-    if ":" in name or "/" in name:
-        raise ValueError(f"backbone '{name}' must be the name of a timm architecture, not a location")
+    require_architecture(name)
     sized: dict[str, Any] = {"img_size": shape} if name.startswith("vit_") else {}
     backbone: Any = timm.create_model(
         name, pretrained=pretrained, features_only=True, out_indices=levels, in_chans=4 if sees_mask else 3, **sized
