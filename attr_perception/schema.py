@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
@@ -15,6 +16,7 @@ NonNegative = Annotated[float, Field(ge=0)]
 
 
 @lru_cache(maxsize=8192)
+@lru_cache(maxsize=4096)
 def fold(name: str) -> str:
     """The form in which names are compared: `Traffic Light`, `traffic-light` and `traffic_light` are one."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())

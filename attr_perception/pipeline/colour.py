@@ -23,7 +23,8 @@ _FRAME_SAMPLES = (48, 384)
 _GREY_CHROMA, _MOST_TINT = 6, 0.2
 
 _BANDS = {"red": (300, 18), "amber": (18, 42), "yellow": (42, 85), "green": (85, 200), "blue": (200, 270)}
-_BAND_STARTS, _BAND_ENDS = np.array(list(_BANDS.values()), np.float32).T[..., None]
+_IN_BAND = np.array([(np.arange(361) - start) % 360 < (end - start) % 360 for start, end in _BANDS.values()], np.float32)
+"""By band and whole degree."""
 _GREEN = list(_BANDS).index("green")
 _TRACE, _FAINT, _CLEAR = 10, 20, 50
 _BACKGROUND_QUANTILE, _RIM = 0.4, 0.4
@@ -61,7 +62,7 @@ def possible_lamps(rgb: Image, box: Box) -> set[str]:
         "green": is_green or is_walk,
         "any_green": any_green,
         "dark": max(warm, green) < _CLEAR and not is_walk,
-        WHITE: warm < _FAINT and patch.min(2).max() > 2 * _CLEAR,
+        WHITE: warm < _FAINT and _whiteness(patch).max() > 2 * _CLEAR,
     }
     return {lamp for lamp, is_possible in possible.items() if is_possible}
 
@@ -71,15 +72,15 @@ def _strengths_by_band(patch: Floats, tint: Floats, rim: float = _RIM) -> tuple[
 
     A lamp is coloured, bright, and clear of the box's rim, where foliage and neighbours show.
     """
-    (hue, chroma), (true_hue, true_chroma) = _hue_and_chroma(patch), _hue_and_chroma(patch / tint)
+    (hue, chroma, brightness), (true_hue, true_chroma, _) = _colours(patch), _colours(patch / tint)
     # Taking the tint out may weaken a colour, but must not make one: it would turn the glow of a red lamp green.
-    chroma = np.minimum(chroma, 1.3 * true_chroma) * (np.abs((hue - true_hue + 180) % 360 - 180) < 90)
-    brightness = patch.max(2)
-    weighted = chroma * brightness / max(brightness.max(), 1) * _away_from_rim(*hue.shape, rim)
-    by_band = weighted.ravel() * ((hue.ravel() - _BAND_STARTS) % 360 < (_BAND_ENDS - _BAND_STARTS) % 360)
+    chroma = np.minimum(chroma, 1.3 * true_chroma) * (abs(abs(hue - true_hue) - 180) > 90)
+    weighted = chroma * brightness * _away_from_rim(*hue.shape, rim) / max(brightness.max(), 1)
+    by_band = weighted.ravel() * _IN_BAND.take(hue.ravel().astype(np.intp), 1)
+    greenest = divmod(int(by_band[_GREEN].argmax()), patch.shape[1])
+    by_band.sort()
     # A colour that fills the box is haze or paint.
-    background = np.sort(by_band)[:, int(_BACKGROUND_QUANTILE * (hue.size - 1))]
-    return (by_band.max(1) - background).tolist(), divmod(int(by_band[_GREEN].argmax()), patch.shape[1])
+    return (by_band[:, -1] - by_band[:, int(_BACKGROUND_QUANTILE * (hue.size - 1))]).tolist(), greenest
 
 
 @cache
@@ -102,15 +103,19 @@ def _surroundings(rgb: Image, box: Box) -> Image:
 
 def _is_coloured(pixels: Image) -> bool:
     smooth = cv2.blur(pixels.astype(np.float32), (4, 4))
-    return bool(_hue_and_chroma(smooth / _tint(smooth))[1].max() > _GREY_CHROMA)
+    return bool(_colours(smooth / _tint(smooth))[1].max() > _GREY_CHROMA)
 
 
 def _tint(pixels: Floats) -> Floats:
     """As a factor on each channel, the colour that most of the pixels share, as far as it is slight."""
     # The offset keeps the noise of black pixels from counting as a colour.
-    colours = pixels.reshape(-1, 3)[:: pixels.size // 3000 + 1] + np.float32(8)
-    tint = np.median(colours / colours.mean(1, keepdims=True), 0) - 1
-    return np.asarray(1 + tint * (_MOST_TINT / max(np.ptp(tint), _MOST_TINT)), np.float32)
+    channels = np.add(pixels.reshape(-1, 3)[:: pixels.size // 3000 + 1].T, 8, dtype=np.float32, order="C")
+    shares = channels / channels.sum(0)
+    shares.sort()
+    # np.median takes longer to check its arguments than this takes in all.
+    tint = [1.5 * each - 1 for each in (shares[:, shares.shape[1] // 2] + shares[:, ~(shares.shape[1] // 2)]).tolist()]
+    slightness = _MOST_TINT / max(max(tint) - min(tint), _MOST_TINT)
+    return np.array([1 + each * slightness for each in tint], np.float32)
 
 
 def _is_green_lamp(patch: Floats, row: int, column: int) -> bool:
@@ -119,14 +124,14 @@ def _is_green_lamp(patch: Floats, row: int, column: int) -> bool:
     reach = max(min(height, width) // 4, 1)
     lamp = patch[max(row - reach, 0) : row + reach + 1, max(column - reach, 0) : column + reach + 1].reshape(-1, 3)
     weights = (lamp[:, 1:].max(1) - lamp[:, 0]).clip(0) ** 2 + 1e-3
-    hue = _hue_and_chroma((weights @ lamp / weights.sum()).reshape(1, 1, 3))[0].item()
+    hue = _colours((weights @ lamp / weights.sum()).reshape(1, 1, 3))[0].item()
     place = (row + 0.5) / height if height >= width else (column + 0.5) / width
     return bool(_BANDS["green"][0] < hue < (_BLUEST_IN_THE_MIDDLE if 1 / 3 < place < 2 / 3 else _BANDS["green"][1]))
 
 
 def _shows_a_walker(patch: Image) -> bool:
     """A white figure in mid-stride, on a dark ground: neither a disc, an arrow nor a standing figure has that gap."""
-    whiteness = patch.min(2)
+    whiteness = _whiteness(patch)
     lit = whiteness > max(0.6 * whiteness.max(), 2 * _CLEAR)
     for outline in cv2.findContours(lit.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
         x, y, width, height = cv2.boundingRect(outline)
@@ -150,9 +155,15 @@ def _smooth(patch: Image) -> Floats:
     return cv2.GaussianBlur(patch.astype(np.float32), (3, 3), 0.7)
 
 
-def _hue_and_chroma(pixels: Floats) -> tuple[Floats, Floats]:
+def _colours(pixels: Floats) -> tuple[Floats, Floats, Floats]:
+    """Hue, chroma and brightness."""
     hue, saturation, value = cv2.split(cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV))
-    return hue, saturation * value
+    return hue, saturation * value, value
+
+
+def _whiteness(pixels: Floats) -> Floats:
+    """The lowest channel. NumPy reduces along so short an axis ten times as slowly."""
+    return np.asarray(np.minimum(np.minimum(pixels[..., 0], pixels[..., 1]), pixels[..., 2]))
 
 
 def _patch(rgb: Image, box: Box) -> Image:

@@ -48,6 +48,8 @@ class LoadedModel:
     def __init__(self, model: Model, backends: Mapping[Part, Backend]) -> None:
         self.model, self.backends = model, backends
         self.scene_max_age_s = min(part.preprocessing.scene_max_age_s for part in model.parts)
+        self._any_scene: Scenes = {}
+        """Of the parts that read none."""
 
     @classmethod
     def open(cls, settings: Settings, on_status: Callable[[str], None] = logger.info) -> "LoadedModel":
@@ -113,8 +115,7 @@ class LoadedModel:
         backend, (frame, _, scenes) = self.backends[part], requests[places[0][0]]
         frame.statistics.resume()
         if part not in scenes:
-            boxes = [sighting.instance.box for sighting in frame.sightings]
-            scenes[part] = backend.encode_scene(scene_inputs(frame.rgb, boxes, part.preprocessing))
+            scenes[part] = self._any_scene[part] if part in self._any_scene else self._scene_of(frame, part)
             frame.statistics.lap("scene")
         pieces = []
         for number, own in groupby(places, itemgetter(0)):
@@ -126,6 +127,13 @@ class LoadedModel:
         logits = backend.infer(inputs, scenes[part])
         frame.statistics.lap("network")
         return logits
+
+    def _scene_of(self, frame: Frame, part: Part) -> Any:
+        boxes = [sighting.instance.box for sighting in frame.sightings]
+        scene = self.backends[part].encode_scene(scene_inputs(frame.rgb, boxes, part.preprocessing))
+        if not part.reads_scene:
+            self._any_scene[part] = scene
+        return scene
 
     def _probabilities(self, logits: NDArray[np.float32], sightings: Sequence[Sighting]) -> list[Probabilities]:
         rows_by_category = defaultdict(list)

@@ -48,16 +48,18 @@ class Estimates:
             self.hint({}, stamp)
         is_current = self.is_current(stamp)
         if label != self._published_label or not is_current:
-            published = self._published = {}
+            published, too_old = {}, Attribute(UNKNOWN, 0.0, stamp)
+            self._published = published
             for each in self.estimators:
-                if all(
-                    name in published and published[name].value == value for name, value in each.spec.only_if.items()
-                ):
-                    is_fresh = stamp - each.stamp <= each.max_age_s
-                    published[each.spec.name] = each.estimate(label) if is_fresh else Attribute(UNKNOWN, 0.0, stamp)
+                if not each.spec.only_if or _hold(each.spec.only_if, published):
+                    published[each.spec.name] = each.estimate(label) if stamp - each.stamp <= each.max_age_s else too_old
             self._published_label = label if is_current else None
             self.is_sure = all(each.value != UNKNOWN or name in self._withheld for name, each in published.items())
         return self._published.copy()
+
+
+def _hold(conditions: Mapping[str, str], published: Mapping[str, Attribute]) -> bool:
+    return all(name in published and published[name].value == value for name, value in conditions.items())
 
 
 class TrackState:

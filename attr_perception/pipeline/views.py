@@ -50,6 +50,8 @@ class View(NamedTuple):
 
 
 def views_of(rgb: Image, boxes: NDArray[np.float64], silhouettes: NDArray[np.float32]) -> list[View]:
+    if not len(boxes):
+        return []
     log_width, log_height = np.log(boxes[:, 2:] - boxes[:, :2]).T
     covered = silhouettes.sum(1)
     colours = (silhouettes[:, None] @ _cell_pixels(rgb, boxes))[:, 0] / covered[:, None]
@@ -103,4 +105,6 @@ class Stillness:
 def _cell_pixels(rgb: Image, boxes: NDArray[np.float64]) -> Image:
     """[N, GRID * GRID, 3]"""
     points = cell_centres(boxes).astype(np.intp)
-    return rgb[points[:, 1, :, None], points[:, 0, None, :]].reshape(-1, GRID * GRID, 3)
+    rows, columns = points[:, 1, :, None], points[:, 0, None, :]
+    cells = rgb.reshape(-1, 3).take(rows * rgb.shape[1] + columns, 0) if rgb.flags.c_contiguous else rgb[rows, columns]
+    return cells.reshape(-1, GRID * GRID, 3)

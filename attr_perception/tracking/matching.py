@@ -4,14 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
 
 from attr_perception.tracking.motion import Floats, Indices, Motion, areas, centres, sides
 from attr_perception.tracking.silhouettes import GRID, cell_centres
 
 _REACH = 5
 _MAX_CANDIDATES = 16
+_STRIP = 96
 _VOTERS = 12
 _MAX_SHAKE = 0.1
+_CELL_SHARES = np.full(GRID**2, 1 / GRID**2, np.float32)
 
 WEIGHTS = {
     "prior": 5.05,
@@ -46,15 +49,34 @@ def candidates(motion: Motion, tracks: NDArray[np.void], detections: Detections)
     """The pairs of track and detection that are worth weighing."""
     expected, reach = motion.boxes.clip(0, motion.frame), _REACH * np.sqrt(motion.variance)
     reach[tracks["is_vouched"]] = np.inf
-    near = tracks["group"][:, None] == detections.groups
-    for low, high in ((0, 2), (1, 3)):
-        near &= (expected[:, low] - reach[:, low])[:, None] < detections.boxes[:, high]
-        near &= (expected[:, high] + reach[:, high])[:, None] > detections.boxes[:, low]
+    low, high = (expected - reach)[:, :2], (expected + reach)[:, 2:]
+    boxes, everyone = detections.boxes, np.arange(len(expected))
+    if len(boxes) <= _STRIP:
+        return _near(low, high, expected, tracks["group"], boxes, detections.groups)
+    # Strips of the picture, each against the tracks that reach it.
+    found = []
+    for strip in np.array_split(boxes[:, 0].argsort(), -(-len(boxes) // _STRIP)):
+        own = everyone[(low[:, 0] < boxes[strip, 2].max()) & (high[:, 0] > boxes[strip[0], 0])]
+        rows, columns = _near(
+            low[own], high[own], expected[own], tracks["group"][own], boxes[strip], detections.groups[strip]
+        )
+        found.append((own[rows], strip[columns]))
+    rows, columns = np.concatenate(found, 1)
+    return rows, columns
+
+
+def _near(
+    low: Floats, high: Floats, expected: Floats, groups: NDArray[np.int64], boxes: Floats, box_groups: NDArray[np.int64]
+) -> tuple[Indices, Indices]:
+    """`low` and `high` are the corners of each track's reach."""
+    near = groups[:, None] == box_groups
+    for axis in (0, 1):
+        near &= (low[:, axis, None] < boxes[:, axis + 2]) & (high[:, axis, None] > boxes[:, axis])
     # In a heap of boxes, the work would grow with the square of their number.
-    for column in np.flatnonzero(np.count_nonzero(near, axis=0) > _MAX_CANDIDATES):
-        rows = np.flatnonzero(near[:, column])
-        distances = np.abs(expected[rows] - detections.boxes[column]).sum(1)
-        near[rows[distances.argsort(kind="stable")[_MAX_CANDIDATES:]], column] = False
+    if len(near) > _MAX_CANDIDATES and len(heaped := (near.sum(0) > _MAX_CANDIDATES).nonzero()[0]):
+        distances = np.where(near[:, heaped], cdist(expected, boxes[heaped], "cityblock"), np.inf)
+        near[:, heaped] = False
+        near[distances.argpartition(_MAX_CANDIDATES, 0)[:_MAX_CANDIDATES], heaped] = True
     rows, columns = near.nonzero()
     return rows, columns
 
@@ -71,9 +93,12 @@ def evidence(
     misfit = np.log1p((seen - expected) ** 2 / motion.variance[rows])
     closer, further = np.minimum(misfit[:, :2], misfit[:, 2:]), np.maximum(misfit[:, :2], misfit[:, 2:])
     seen_area, expected_area = areas(seen)[:, 0], areas(expected)[:, 0]
-    seen_fill, expected_fill = detections.silhouettes.mean(1)[columns], tracks["silhouette"].mean(1)[rows]
+    seen_fill, expected_fill = (detections.silhouettes @ _CELL_SHARES)[columns], (tracks["silhouette"] @ _CELL_SHARES)[rows]
     seen_pixels, expected_pixels = seen_area * seen_fill, expected_area * expected_fill
-    covered = _covered_share(seen, detections.silhouettes[columns], expected, tracks["silhouette"], rows)
+    covered, touch = np.zeros(len(rows)), ((seen[:, :2] < expected[:, 2:]) & (seen[:, 2:] > expected[:, :2])).all(1)
+    covered[touch] = _covered_share(
+        seen[touch], detections.silhouettes[columns[touch]], expected[touch], tracks["silhouette"], rows[touch]
+    )
     shared = np.minimum(covered * seen_area, expected_pixels)
     lost_s = stamp - tracks["seen"][rows]
     return {

@@ -7,10 +7,10 @@ from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from attr_perception.objects import Box, Instance
 from attr_perception.tracking import matching
+from attr_perception.tracking.assignment import assign
 from attr_perception.tracking.matching import Detections
 from attr_perception.tracking.motion import Floats, Indices, Motion
 from attr_perception.tracking.overlap import overlaps
@@ -102,6 +102,9 @@ class Tracker:
         detections = Detections(boxes, silhouettes, groups, is_vouched, scores)
         if len(self._tracks):
             self._motion.predict(stamp - self._stamp)
+        if not instances:
+            self._stamp, self.doubtful = stamp, set()
+            return [], detections
         rows, columns, log_odds = (
             self._match_at(carried, detections) if carried else self._match_despite_shake(detections)
         )
@@ -181,11 +184,9 @@ class Tracker:
         pairs, terms = self._weigh(detections)
         log_odds = np.dot([self.weights[name] for name in terms], list(terms.values()))
         log_odds -= DOUBT_LOG_ODDS * (1 - detections.scores[pairs[1]])
-        table = np.zeros((len(self._tracks), len(detections.boxes)))
-        table[pairs] = np.maximum(log_odds, detections.is_vouched[pairs[1]] * SURE_LOG_ODDS)
-        rows, columns = linear_sum_assignment(table, maximize=True)
-        matched = table[rows, columns] > 0
-        return Matches(rows[matched], columns[matched], table[rows, columns][matched])
+        log_odds = np.maximum(log_odds, detections.is_vouched[pairs[1]] * SURE_LOG_ODDS)
+        chosen = assign(*pairs, log_odds)
+        return Matches(pairs[0][chosen], pairs[1][chosen], log_odds[chosen])
 
 
 def _founders(unmatched: Indices, detections: Detections) -> Indices:
