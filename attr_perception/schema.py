@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache, partial
-from functools import lru_cache
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator

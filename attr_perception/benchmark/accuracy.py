@@ -4,7 +4,7 @@ from typing import Any
 
 from attr_perception.benchmark.measuring import score_scenes
 from attr_perception.benchmark.scenes import Scene
-from attr_perception.benchmark.speed import with_our_model
+from attr_perception.benchmark.speed.timings import with_our_model
 from attr_perception.tables import print_table
 
 

@@ -39,8 +39,9 @@ def _pairs(drives: list[Drive]) -> Iterator[tuple[Floats, Floats, Indices]]:
             tracker.wanted = np.array([track_of.get(each.instance_id, 0) for each in seen], int)
             ids, _ = tracker.update(seen, [each.label for each in seen], stamp)
             track_of |= {each.instance_id: track for each, track in zip(seen, ids, strict=True)}
-            terms, is_same, columns = tracker.weighed
-            yield terms, is_same, count + columns
+            if seen:
+                terms, is_same, columns = tracker.weighed
+                yield terms, is_same, count + columns
             count += len(seen)
 
 

@@ -87,18 +87,37 @@ def _resident_mb() -> float:
     return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 2**20
 
 
+class SceneScores:
+    """One contender's results against the labels, scene after scene."""
+
+    def __init__(self) -> None:
+        self._scores, self._tally = TruthScores(street_taxonomy()), Tally(street_taxonomy())
+        self._published: set[str] = set()
+        self._flips = 0
+
+    def add(self, shot: Shot, results: list[ObjectAttributes]) -> None:
+        result = Result(round(shot.stamp * 1e9), results, 0)
+        self._tally.add(result)
+        self._scores.add(result, result._replace(objects=_truth(shot, results)))
+
+    def end_scene(self) -> None:
+        self._published |= set(self._tally.published)
+        self._flips += sum(entry["flips"] for entry in self._tally.summary()["attributes"].values())
+        self._tally = Tally(street_taxonomy())
+
+    def summary(self) -> dict[str, Any]:
+        """That of TruthScores, and `flips`."""
+        return self._scores.summary(self._published) | {"flips": self._flips}
+
+
 def score_scenes(make: Callable[[], Contender], scenes: Sequence[Scene]) -> dict[str, Any]:
-    """The summary of TruthScores over all scenes, and their `flips`."""
-    scores, published, flips = TruthScores(street_taxonomy()), set(), 0
+    scores = SceneScores()
     for scene in scenes:
-        contender, tally = make(), Tally(street_taxonomy())
+        contender = make()
         for shot in scene.shots():
-            result = Result(round(shot.stamp * 1e9), contender.process(shot.rgb, shot.instances, shot.stamp), 0)
-            tally.add(result)
-            scores.add(result, result._replace(objects=_truth(shot, result.objects)))
-        published |= set(tally.published)
-        flips += sum(entry["flips"] for entry in tally.summary()["attributes"].values())
-    return scores.summary(published) | {"flips": flips}
+            scores.add(shot, contender.process(shot.rgb, shot.instances, shot.stamp))
+        scores.end_scene()
+    return scores.summary()
 
 
 def _truth(shot: Shot, results: list[ObjectAttributes]) -> list[ObjectAttributes]:

@@ -4,7 +4,6 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -12,15 +11,17 @@ from typing import Any
 from attr_perception.backends.onnx_runtime import FP32_NAME, INT8_NAME, int8_problem
 from attr_perception.backends.selection import GPU_BACKENDS, gpu_problem
 from attr_perception.benchmark.accuracy import report_accuracy, report_light_changes
+from attr_perception.benchmark.footage.clips import jaad_scenes, stills_scene, with_detections
 from attr_perception.benchmark.footage.fleet import report_fleet
-from attr_perception.benchmark.gpu import report_gpu
 from attr_perception.benchmark.identities import report_trackers
 from attr_perception.benchmark.lights import report_lights
 from attr_perception.benchmark.matching import report_weights
 from attr_perception.benchmark.measuring import describe_machine
 from attr_perception.benchmark.replay import report_replay
 from attr_perception.benchmark.scenes import CROWDS, bdd_scenes, crowd_scene, kitti_root, kitti_scenes
-from attr_perception.benchmark.speed import report_speed
+from attr_perception.benchmark.speed.drives import Contest, report_drives
+from attr_perception.benchmark.speed.gpu import report_gpu
+from attr_perception.benchmark.speed.timings import has_torch, report_speed, untrained
 from attr_perception.benchmark.vehicle.carrying import report_carrying
 from attr_perception.benchmark.vehicle.detectors import report_detectors
 from attr_perception.benchmark.vehicle.motion import report_motion
@@ -29,7 +30,7 @@ from attr_perception.model.folder import Model
 from attr_perception.pipeline.settings import Settings
 from attr_perception.schema import parse
 
-DEFAULT_PARTS = ("speed", "accuracy", "tracker")
+DEFAULT_PARTS = ("drives", "speed", "accuracy", "tracker")
 PARTS = (
     *DEFAULT_PARTS,
     "node",
@@ -67,6 +68,9 @@ class Benchmark:
     precision: str | None
     jaad: Path | None
     val: Sequence[Path]
+    stills: Sequence[Path]
+    classifier: Path | None
+    plot: Path | None
 
     def run(self, parts: Sequence[str]) -> bool:
         """Whether all that can fail has passed."""
@@ -82,12 +86,12 @@ class Benchmark:
 
     def _run(self, part: str, on_cpu: dict[str, Any], folder: Path) -> bool | None:
         data, frames = self.data, self.frames or 120
-        has_clips = data and part in ("speed", "accuracy")
-        clips = {"KITTI": kitti_scenes(data), "BDD100K": bdd_scenes(data)} if data and has_clips else {}
-        if part == "speed":
-            scenes = [*chain(*clips.values()), *(crowd_scene(count, frames) for count in CROWDS)]
-            report_speed(scenes, on_cpu, folder, not self.no_paper)
+        if part == "drives":
+            self._report_drives(on_cpu, folder)
+        elif part == "speed":
+            report_speed([crowd_scene(count, frames) for count in CROWDS], on_cpu, folder, not self.no_paper)
         elif part == "accuracy":
+            clips = {"KITTI": kitti_scenes(data), "BDD100K": bdd_scenes(data)} if data else {}
             for title in filter(clips.get, clips):
                 report_accuracy(title, clips[title], on_cpu)
             report_light_changes(crowd_scene(50, frames), on_cpu)
@@ -118,6 +122,22 @@ class Benchmark:
         elif data:
             _ON_KITTI[part](kitti_root(data))
         return None
+
+    def _report_drives(self, on_cpu: dict[str, Any], folder: Path) -> None:
+        if self.plot and self.plot.exists():
+            raise InputError(f"--plot: {self.plot} exists")
+        videos = {
+            "KITTI, 10 Hz": kitti_scenes(self.data) if self.data else [],
+            "JAAD, 30 Hz": list(map(with_detections, jaad_scenes(self.jaad))) if self.jaad else [],
+        }
+        if not (any(videos.values()) or self.stills):
+            return
+        if not (self.classifier or has_torch()):
+            print("\nThe drives are left out: they need --classifier, or the `train` extra.")
+            return
+        classifier = self.classifier or untrained(folder, "classifier", parse(Settings, on_cpu).model)
+        contest = Contest(on_cpu, classifier, is_trained=bool(self.classifier))
+        report_drives(contest, videos, list(map(stills_scene, self.stills)), self.plot)
 
 
 def _load(name: str) -> Any:

@@ -19,7 +19,7 @@ from attr_perception.errors import InputError
 from attr_perception.objects import Image, Instance, Mask
 
 HEIGHT, WIDTH, RATE_HZ = 1080, 1920, 20
-CROWDS = (1, 15, 50, 200)
+CROWDS = (1, 15, 50, 200, 1000)
 _LIGHT_PHASE_FRAMES = 30
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from dataclasses import fields
 from pathlib import Path
 
 from attr_perception.benchmark.parts import DEFAULT_PARTS, PARTS, Benchmark
@@ -19,7 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--gpu", action="store_true", help="instead, time both networks under the GPU backends")
     add("--minutes", type=positive, default=30, help="of the soak; its memory test needs 3 (default: %(default)s)")
     add("--lights", nargs="+", type=Path, default=[], metavar="COCO", help="labelled lights, for that part")
-    add("--jaad", type=Path, metavar="DIR", help="JAAD's val.json and clips, for carrying")
+    add("--jaad", type=Path, metavar="DIR", help="JAAD's val.json and clips, for drives and carrying")
+    add("--stills", nargs="+", type=Path, default=[], metavar="COCO", help="for drives: frames with nothing to reuse")
+    add("--classifier", type=Path, metavar="MODEL", help="for drives: a trained crop classifier; else only its time")
+    add("--plot", type=Path, metavar="SVG", help="for drives: draw accuracy against CPU time")
     add("--val", nargs="+", type=Path, default=[], metavar="COCO", help="ordinary val sets, for finetune")
     add("--precision", help="for the ablations, as for `train`")
     add_settings(parser, Settings, "pipeline", MODEL_FLAGS)
@@ -28,9 +32,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.frames is not None and arguments.frames < 1:
         raise InputError("--frames must be at least 1")
-    options = {
-        name: getattr(arguments, name)
-        for name in ("data", "frames", "no_paper", "minutes", "lights", "precision", "jaad", "val")
-    }
+    options = {field.name: getattr(arguments, field.name) for field in fields(Benchmark)[1:]}
     benchmark = Benchmark(given_settings(arguments, Settings), **options)
     return 0 if benchmark.run(["gpu"] if arguments.gpu else arguments.only) else 1

@@ -131,7 +131,9 @@ class Pipeline:
         allowance = self.budget.allowance()
         yield from step(frame, stamp, allowance)
         self._finish(frame)
-        self.budget.record(sum(frame.statistics.seconds.values()), frame.statistics.read, allowance)
+        seconds, read = frame.statistics.seconds, frame.statistics.read
+        self.budget.time_objects(seconds["crop"] + seconds["network"], read)
+        self.budget.record(sum(seconds.values()), read, allowance)
         return None if turn is Turn.CORRECT else frame.results
 
     def predict(self, rgb: Image, instances: Iterable[Instance]) -> list[ObjectAttributes]:

@@ -23,6 +23,8 @@ from attr_perception.tracking.silhouettes import boxes_of
 from attr_perception.tracking.tracker import MAX_LOST_S, Tracker
 
 Sightings = Mapping[TrackState, Sighting]
+_KEPT_TOGETHER = 6
+"""So many fall due at once, since a call of the network costs about as much as one more object."""
 
 
 class CameraState:
@@ -164,7 +166,7 @@ class CameraState:
             weight = quality(frame.rgb, sighting.instance, state.view)
             observation = Observation(prediction, frame.sight_of(sighting, prediction), stamp, weight)
             state.estimates.observe(observation)
-            state.mark_inferred(stamp, phase=rank / len(due))
+            state.mark_inferred(stamp, phase=(rank - rank % _KEPT_TOGETHER) / len(due))
             if not prediction:
                 state.view_when_inferred = None
             if history := self._histories.get(sighting.result.track_id):

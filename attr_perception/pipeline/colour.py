@@ -23,7 +23,9 @@ _FRAME_SAMPLES = (48, 384)
 _GREY_CHROMA, _MOST_TINT = 6, 0.2
 
 _BANDS = {"red": (300, 18), "amber": (18, 42), "yellow": (42, 85), "green": (85, 200), "blue": (200, 270)}
-_IN_BAND = np.array([(np.arange(361) - start) % 360 < (end - start) % 360 for start, end in _BANDS.values()], np.float32)
+_IN_BAND = np.array(
+    [(np.arange(361) - start) % 360 < (end - start) % 360 for start, end in _BANDS.values()], np.float32
+)
 """By band and whole degree."""
 _GREEN = list(_BANDS).index("green")
 _TRACE, _FAINT, _CLEAR = 10, 20, 50

@@ -1,16 +1,20 @@
 """Who is inferred in this frame, and how many can be."""
 
 import math
+import statistics
+from collections import deque
 from collections.abc import Sequence
 
+from attr_perception.objects import MAX_OBJECTS
 from attr_perception.pipeline.settings import Settings
 from attr_perception.pipeline.track_state import TrackState
 
 CPU_PIXELS_PER_SECOND = 600 * 64 * 96
-"""Crop pixels that one core infers in about a third of a second, with the default model."""
+"""The budget until the machine has been timed, and wherever results must not depend on the clock."""
 GPU_SPEEDUP = 16
 _OVERLOADED_FRAMES = 3
 _TARGET_LOAD = 0.7
+_LEAST_TIMED_BATCH, _TIMINGS = 4, 9
 
 
 def choose(states: Sequence[TrackState], stamp: float, budget: int, must_answer: bool) -> list[TrackState]:
@@ -32,7 +36,7 @@ def choose(states: Sequence[TrackState], stamp: float, budget: int, must_answer:
 
 
 class Budget:
-    """The number of objects to infer in a frame. It depends on the clock only while frames overrun."""
+    """The number of objects to infer in a frame. If it adapts, that is what this machine has time for."""
 
     def __init__(self, settings: Settings, crop_pixels: int, on_gpu: bool) -> None:
         per_second = CPU_PIXELS_PER_SECOND / crop_pixels * (GPU_SPEEDUP if on_gpu else 1)
@@ -40,6 +44,7 @@ class Budget:
         self._adapts = settings.adapt_to_load and not settings.objects_per_frame
         self._period = 1 / settings.rate_hz
         self._overruns = 0
+        self._object_seconds: deque[float] = deque(maxlen=_TIMINGS)
         self._cameras, self._spare = 1, 0
         self.objects = self._full
         self.outside_s = 0.0
@@ -55,14 +60,27 @@ class Budget:
         spare, self._spare = self._spare, 0
         return self.objects + spare
 
+    def time_objects(self, seconds: float, count: int) -> None:
+        """What cropping and inferring took. A small batch is mostly the cost of the call."""
+        if self._adapts and count >= _LEAST_TIMED_BATCH and seconds > 0:
+            self._object_seconds.append(seconds / count)
+            if len(self._object_seconds) == _TIMINGS:
+                fitting = int(_TARGET_LOAD * self._free_s / statistics.median(self._object_seconds))
+                self._full = min(max(fitting, _LEAST_TIMED_BATCH), MAX_OBJECTS)
+                self.objects = min(self.objects, self._full)
+
     def record(self, seconds: float, inferred: int, allowance: int = 0) -> None:
         self._spare = min(self._spare + max(allowance - inferred, 0), self.objects * (self._cameras - 1))
         if not self._adapts:
             return
-        # Where other work alone fills the period, inferring nothing would not bring the rate back.
-        load = seconds / max(self._period - self.outside_s, self._period / 4)
+        load = seconds / self._free_s
         self._overruns = self._overruns + 1 if load > 1 else 0
         if self._overruns >= _OVERLOADED_FRAMES:
             self.objects = max(int(min(self.objects, inferred) * _TARGET_LOAD / load), 1)
         elif load < _TARGET_LOAD:
             self.objects = min(self.objects + 1, self._full)
+
+    @property
+    def _free_s(self) -> float:
+        # Where other work alone fills the period, inferring nothing would not bring the rate back.
+        return max(self._period - self.outside_s, self._period / 4)

@@ -40,7 +40,7 @@ class Settings(Section):
     rate_hz: float = setting(20.0, "the frame rate to keep up with; sets each frame's budget", 0.1, 240)
     reuse: bool = setting(True, "reuse and pool results along a track; without it every object is inferred afresh")
     objects_per_frame: int = setting(0, "a fixed budget of objects inferred in a frame; 0 follows rate_hz", 0, 10_000)
-    adapt_to_load: bool = setting(True, "infer fewer objects while frames take longer than rate_hz allows")
+    adapt_to_load: bool = setting(True, "fit the budget to this machine's speed, and shrink it while frames overrun")
     use_segmenter_track_ids: bool = setting(False, "follow the segmenter's track ids where it gives them")
     min_score: float = setting(0.5, "a detection with a lower score can continue a track, but not start one", 0, 1)
     output: Annotated[str, choice(OUTPUTS)] = setting(

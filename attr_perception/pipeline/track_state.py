@@ -8,7 +8,9 @@ from attr_perception.pipeline.estimators import Estimator, Floats, Observation
 from attr_perception.pipeline.views import View
 
 UNSURE_PATIENCE = 0.6
-"""While an attribute is `unknown`, the object waits this share of each `refresh_s`."""
+"""If its first look leaves an attribute `unknown`, the object waits this share of `refresh_s`. More haste adds little."""
+MOST_HASTE = 2.5
+"""Change shortens the wait by up to this factor. What passes behind something changes in every frame."""
 _SHORTEST_WAIT_S = 0.05
 _HINT_S = 1.0
 
@@ -52,7 +54,9 @@ class Estimates:
             self._published = published
             for each in self.estimators:
                 if not each.spec.only_if or _hold(each.spec.only_if, published):
-                    published[each.spec.name] = each.estimate(label) if stamp - each.stamp <= each.max_age_s else too_old
+                    published[each.spec.name] = (
+                        each.estimate(label) if stamp - each.stamp <= each.max_age_s else too_old
+                    )
             self._published_label = label if is_current else None
             self.is_sure = all(each.value != UNKNOWN or name in self._withheld for name, each in published.items())
         return self._published.copy()
@@ -70,6 +74,7 @@ class TrackState:
         self.waiting_since = stamp
         """When it was last inferred; before that, when it appeared."""
         self.view_when_inferred: View | None = None
+        self._has_second_look = False
         specs = [each.spec for each in estimates.estimators]
         self.is_beyond_budget = any(spec.beyond_budget for spec in specs)
         self._refresh_s = min(spec.refresh_s for spec in specs)
@@ -80,14 +85,19 @@ class TrackState:
 
     def mark_inferred(self, stamp: float, phase: float) -> None:
         """`phase`, from 0 to 1, brings the second look forward, so that a crowd does not fall due all at once."""
-        head_start = phase * self._refresh_s if self.view_when_inferred is None else 0
+        self._has_second_look = self.view_when_inferred is not None
+        head_start = 0 if self._has_second_look else phase * self._refresh_s
         self.waiting_since, self.view_when_inferred = stamp - head_start, self.view
 
     def urgency(self, stamp: float) -> float:
-        """That of its most urgent attribute. From 1 up it is due; waiting, change and doubt all add to it."""
+        """That of its most urgent attribute. From 1 up it is due."""
         if self.view_when_inferred is None:
             return math.inf
-        patience = min(self._refresh_s * (1 if self.estimates.is_sure else UNSURE_PATIENCE), self._most_wait_s)
-        waited_s = stamp - self.waiting_since
+        is_patient = self._has_second_look or self.estimates.is_sure
+        patience = min(self._refresh_s * (1 if is_patient else UNSURE_PATIENCE), self._most_wait_s)
+        # Sums of frame periods fall a little short of the time that they should reach.
+        waited_s = stamp - self.waiting_since + 1e-6
         overdue = waited_s / patience if patience else 1 + waited_s / _SHORTEST_WAIT_S
-        return overdue + self.view.change_from(self.view_when_inferred) ** 2
+        if overdue * MOST_HASTE < 1:
+            return overdue
+        return overdue * min(1 + self.view.change_from(self.view_when_inferred) ** 2, MOST_HASTE)

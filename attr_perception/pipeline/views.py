@@ -17,7 +17,7 @@ _WHOLE_FILL = 0.7
 _CUT_QUALITY = 0.5
 
 # One unit of change.
-_SIZE_STEP, _ASPECT_STEP, _FILL_STEP, _COLOUR_STEP = 0.3, 0.1, 0.12, 40
+_SIZE_STEP, _ASPECT_STEP, _FILL_STEP, _COLOUR_STEP = 0.45, 0.3, 0.24, 60
 _COLOUR_JUMP = 70
 
 
@@ -33,7 +33,7 @@ class View(NamedTuple):
     blue: float
 
     def change_from(self, other: "View") -> float:
-        """From 1 up, the object looks different enough to be inferred again."""
+        """At 1, the object looks different enough to be inferred twice as soon."""
         return max(
             abs(self.log_size - other.log_size) / _SIZE_STEP,
             abs(self.log_aspect - other.log_aspect) / _ASPECT_STEP,

@@ -93,7 +93,10 @@ def evidence(
     misfit = np.log1p((seen - expected) ** 2 / motion.variance[rows])
     closer, further = np.minimum(misfit[:, :2], misfit[:, 2:]), np.maximum(misfit[:, :2], misfit[:, 2:])
     seen_area, expected_area = areas(seen)[:, 0], areas(expected)[:, 0]
-    seen_fill, expected_fill = (detections.silhouettes @ _CELL_SHARES)[columns], (tracks["silhouette"] @ _CELL_SHARES)[rows]
+    seen_fill, expected_fill = (
+        (detections.silhouettes @ _CELL_SHARES)[columns],
+        (tracks["silhouette"] @ _CELL_SHARES)[rows],
+    )
     seen_pixels, expected_pixels = seen_area * seen_fill, expected_area * expected_fill
     covered, touch = np.zeros(len(rows)), ((seen[:, :2] < expected[:, 2:]) & (seen[:, 2:] > expected[:, :2])).all(1)
     covered[touch] = _covered_share(

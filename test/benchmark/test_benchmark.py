@@ -1,13 +1,13 @@
 from functools import partial
-from unittest import mock
 
 import numpy as np
 import pytest
 from pipeline_support import Camera, colour_pipeline, values
 
-from attr_perception.benchmark import gpu, identities, peers
+from attr_perception.benchmark import identities
 from attr_perception.benchmark.measuring import score_scenes
 from attr_perception.benchmark.scenes import Scene, Shot, crowd_scene
+from attr_perception.benchmark.speed import gpu, peers
 from attr_perception.benchmark.vehicle import detectors, motion
 from attr_perception.cli import main
 from attr_perception.objects import Instance
@@ -20,8 +20,7 @@ def test_a_crowd_has_the_stated_number_of_moving_objects():
 
 
 def test_deepstreams_rule_keeps_a_result_until_the_box_has_grown_by_a_fifth():
-    with mock.patch.object(peers, "Pipeline", colour_pipeline):
-        camera = Camera(peers.DeepStreamRule())
+    camera = Camera(peers.DeepStreamRule(colour_pipeline().predict))
     steps = [(100, "red"), (108, "green"), (119, "green"), (121, "green")]
     seen = [values(camera.show(("car", (20, 20, 20 + width, 90), paint))[0])["colour"] for width, paint in steps]
     assert seen == ["red", "red", "red", "green"]
@@ -50,7 +49,7 @@ def test_a_tracker_that_gives_all_objects_one_id_is_right_for_one_of_them():
 
 def test_the_command_compares_the_contenders_without_data_or_torch(capsys, monkeypatch):
     monkeypatch.delenv("ATTR_PERCEPTION_DATA", raising=False)
-    monkeypatch.setattr("attr_perception.benchmark.speed.find_spec", lambda name: None)
+    monkeypatch.setattr("attr_perception.benchmark.speed.timings.find_spec", lambda name: None)
     monkeypatch.setattr("attr_perception.benchmark.parts.CROWDS", [5])
     assert main(["benchmark", "--frames", "2"]) == 0
     printed = capsys.readouterr().out
@@ -71,7 +70,7 @@ def test_a_folder_without_the_data_is_refused(capsys, tmp_path):
 
 def test_pooling_as_published_equals_the_optimised_pooling():
     torch = pytest.importorskip("torch")
-    from attr_perception.benchmark.networks import _UpsampledPooling
+    from attr_perception.benchmark.speed.networks import _UpsampledPooling
     from attr_perception.networks.gating import GatedPooling
 
     random = partial(torch.rand, generator=torch.Generator().manual_seed(0))

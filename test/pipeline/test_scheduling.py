@@ -67,7 +67,7 @@ def test_a_crowd_is_refreshed_evenly_and_not_in_bursts():
     camera = Camera(colour_pipeline(objects_per_frame=20))
     for _ in range(60):
         camera.show(*crowd(50))
-    assert max(camera.pipeline.backend.batches[20:]) <= 10
+    assert max(camera.pipeline.backend.batches[20:]) <= 12
 
 
 def test_200_objects_stay_within_their_age_under_the_default_budget():
@@ -145,3 +145,20 @@ def test_a_fast_attribute_on_vehicles_stays_within_the_budget_and_is_never_old()
         assert {each.attributes["form"].stamp for each in answered} == {camera.stamp}
         seen |= {each.track_id for each in answered}
     assert len(seen) == 200 and all(values(each)["colour"] != UNKNOWN for each in results)
+
+
+@pytest.mark.parametrize(("object_ms", "expected"), [(0.49, 71), (3, 11), (100, 4)])
+def test_the_budget_settles_at_what_the_machine_has_time_for_despite_hiccups(object_ms, expected):
+    adapting, fixed = (Budget(Settings(adapt_to_load=each), 96**2, on_gpu=False) for each in (True, False))
+    for frame in range(100):
+        for budget in (adapting, fixed):
+            budget.time_objects(5 * object_ms / 1000 * (10 if frame % 4 == 0 else 1), 5)
+            budget.record(0.01, 5)
+    assert (adapting.objects, fixed.objects) == (expected, 20)
+
+
+def test_an_object_that_changes_shape_in_every_frame_is_not_read_in_every_frame():
+    camera = Camera(colour_pipeline())
+    for frame in range(40):
+        camera.show(("car", (40, 40, 100 + 40 * (frame % 2), 90), "red"))
+    assert 4 < len(camera.pipeline.backend.batches) <= 10

@@ -1,24 +1,19 @@
 """Boxes and accuracy under a segmenter that is slower than the camera, and late."""
 
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import cv2
-import numpy as np
-
+from attr_perception.benchmark.footage.clips import jaad_scenes
 from attr_perception.benchmark.scenes import Scene, Shot, crowd_scene
-from attr_perception.datasets.coco import read_coco
 from attr_perception.evaluation.truth import TruthScores, matches
-from attr_perception.objects import ONE_OF, Attribute, Instance, ObjectAttributes, Result
+from attr_perception.objects import ONE_OF, Attribute, ObjectAttributes, Result
 from attr_perception.pipeline import Pipeline
 from attr_perception.tables import print_table
 from attr_perception.taxonomy import street_taxonomy
 
 LATE_S = 0.15
-_JAAD_HZ, _JAAD_MOST_GAP = 30, 8
 
 
 def with_slow_masks(
@@ -48,7 +43,7 @@ def _truth(shot: Shot) -> list[ObjectAttributes]:
             instance.box,
             {name: Attribute(ONE_OF.join(values), 1, 0) for name, values in labels.items()},
         )
-        for instance, labels in zip(shot.instances, shot.labels, strict=False)
+        for instance, labels in zip(shot.instances, shot.labels, strict=True)
         if (category := street_taxonomy().category_of(instance.label))
     ]
 
@@ -61,7 +56,7 @@ def _row(scenes: list[Scene], settings: dict[str, Any], every: int) -> tuple[lis
             with_slow_masks(pipeline, scene.shots(), every) if every > 1 else _with_every_mask(pipeline, scene.shots())
         )
         for shot, objects in answers:
-            if shot.labels or not shot.instances:
+            if any(shot.labels) or not shot.instances:
                 result, truth = Result(round(shot.stamp * 1e9), objects, 0), _truth(shot)
                 of_all.add(result, result._replace(objects=truth))
                 of_boxed.add(result, result._replace(objects=[truth[at] for at in matches(objects, truth)]))
@@ -83,28 +78,3 @@ def report_carrying(kitti: list[Scene], jaad: Path | None, frames: int, settings
     figures = [lights[key] for key in ("true_changes", "changes_followed", "max_delay_frames", "accuracy", "precision")]
     header = ["Changes", "Published", "Longest delay, frames", "Accuracy", "Right if published"]
     print_table("Synthetic lights at 20 Hz, with a late mask on every fourth frame", header, [figures])
-
-
-def jaad_scenes(folder: Path) -> list[Scene]:
-    """The clips of its `val.json`."""
-    groups = sorted({record.group for record in read_coco(folder / "val.json")})
-    return [Scene(group, partial(_jaad_clip, folder, group)) for group in groups]
-
-
-def _jaad_clip(folder: Path, group: str) -> Iterator[Shot]:
-    """Only every eighth frame has labels, and only those are scored. Between them, the boxes are interpolated."""
-    tracks: defaultdict[str, dict[int, Any]] = defaultdict(dict)
-    for record in (record for record in read_coco(folder / "val.json") if record.group == group):
-        tracks[record.track][int(record.image.stem.rpartition("_")[2])] = record
-    video = cv2.VideoCapture(str(folder / "clips" / f"val_{group.rpartition('_')[2]}.mp4"))
-    for number in range(max(max(track) for track in tracks.values()) + 1):
-        instances, labels = [], []
-        for identity, track in enumerate(tracks.values(), 1):
-            near = sorted(at for at in track if abs(at - number) < _JAAD_MOST_GAP)
-            if near and near[0] <= number <= near[-1]:
-                x0, y0, x1, y1 = (
-                    np.interp(number, near, edge) for edge in zip(*(track[at].box for at in near), strict=True)
-                )
-                instances.append(Instance("pedestrian", (x0, y0, x1, y1), None, identity))
-                labels += [track[number].attributes] if number in track else []
-        yield Shot(np.asarray(video.read()[1][..., ::-1], np.uint8), instances, number / _JAAD_HZ, labels)

@@ -8,7 +8,7 @@ from typing import Any
 
 from attr_perception.benchmark.measuring import isolated, time_scenes
 from attr_perception.benchmark.scenes import crowd_scene
-from attr_perception.benchmark.speed import uncached, with_torch
+from attr_perception.benchmark.speed.timings import uncached, untrained
 from attr_perception.errors import InputError
 from attr_perception.pipeline.settings import Settings
 from attr_perception.schema import parse
@@ -23,8 +23,7 @@ def report_gpu(backends: Sequence[str], frames: int, settings: dict[str, Any], f
     """Whether any backend ran."""
     models = {"realtime": parse(Settings, settings).model}
     if with_paper:
-        models["paper"] = str(folder / "paper")
-        isolated(with_torch, "write_paper_model", folder / "paper", models["realtime"])
+        models["paper"] = str(untrained(folder, "paper", models["realtime"]))
     rows = []
     for name, model in models.items():
         for backend in backends:

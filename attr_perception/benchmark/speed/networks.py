@@ -4,38 +4,26 @@ from pathlib import Path
 from typing import cast
 
 import numpy as np
-import timm
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from attr_perception.backends.parity import probe_inputs
 from attr_perception.backends.selection import open_backend
-from attr_perception.benchmark.peers import CLASSIFIER_CROP
 from attr_perception.model.crops import Inputs, object_inputs, scene_inputs
-from attr_perception.model.folder import LOGITS, Model
+from attr_perception.model.folder import Model
 from attr_perception.networks.building import build_network, load_network
 from attr_perception.networks.gating import Shape, resize
 from attr_perception.networks.glidenet import Extractor, GlideNet
-from attr_perception.networks.layers import Normalise
 from attr_perception.objects import Image, Instance, ObjectAttributes
 from attr_perception.training.export.folder import Trained, write_model
-from attr_perception.training.export.graphs import export_graph
 
 
-def write_classifier(path: Path, model: str) -> None:
-    classes = Model.load(model).taxonomy.width
-    network = nn.Sequential(Normalise(), timm.create_model("mobilenetv4_conv_small", num_classes=classes)).eval()
-    crops = torch.zeros((2, CLASSIFIER_CROP, CLASSIFIER_CROP, 3), dtype=torch.uint8)
-    export_graph(network, lambda crops: network(crops), {"crops": crops}, ["crops"], [LOGITS], path)
-
-
-def write_paper_model(folder: Path, model: str) -> None:
-    """GlideNet's `paper` configuration for the taxonomy of `model`."""
+def write_untrained(folder: Path, description: dict[str, str], model: str) -> None:
+    """A network for the taxonomy of `model`."""
     torch.manual_seed(0)
     taxonomy = Model.load(model).taxonomy
-    network = build_network({"name": "glidenet", "preset": "paper"}, taxonomy, pretrained=False)
-    write_model({"": Trained(network)}, taxonomy, folder)
+    write_model({"": Trained(build_network(description, taxonomy, pretrained=False))}, taxonomy, folder)
 
 
 class _UpsampledPooling(nn.Module):

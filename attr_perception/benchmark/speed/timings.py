@@ -13,8 +13,8 @@ from typing import Any
 
 from attr_perception.backends.onnx_runtime import FP32_NAME
 from attr_perception.benchmark.measuring import Contender, Timing, isolated, time_scenes
-from attr_perception.benchmark.peers import CropClassifier, DeepStreamRule
 from attr_perception.benchmark.scenes import Scene
+from attr_perception.benchmark.speed.peers import CropClassifier, under_deepstreams_rule
 from attr_perception.pipeline import Pipeline
 from attr_perception.pipeline.settings import Settings
 from attr_perception.schema import parse
@@ -24,7 +24,7 @@ PAPER, PAPER_OPTIMISED = "paper, as published", "paper, optimised"
 CLASSIFIER, DEEPSTREAM = "crop classifier", "DeepStream's rule"
 EVERY_FRAME, SHIPPED = "ours, every frame", "ours"
 PAPER_FRAMES = 2
-_PAPER_SCENES = ("KITTI 0000", "1080p, 1", "1080p, 15")
+_PAPER_SCENES = ("1080p, 1", "1080p, 15")
 
 logger = logging.getLogger(__name__)
 
@@ -35,17 +35,29 @@ def uncached(settings: dict[str, Any]) -> Callable[[], Contender]:
 
 def with_our_model(settings: dict[str, Any]) -> dict[str, Callable[[], Contender]]:
     return {
-        DEEPSTREAM: partial(DeepStreamRule, **settings),
+        DEEPSTREAM: partial(under_deepstreams_rule, **settings),
         EVERY_FRAME: uncached(settings),
         SHIPPED: partial(Pipeline, **settings),
     }
 
 
 def with_torch(name: str, *arguments: Any) -> Any:
-    """Call a member of benchmark.networks. Only the processes that need torch import it."""
-    from attr_perception.benchmark import networks
+    """Call a member of benchmark.speed.networks. Only the processes that need torch import it."""
+    from attr_perception.benchmark.speed import networks
 
     return getattr(networks, name)(*arguments)
+
+
+def has_torch() -> bool:
+    return all(map(find_spec, ("torch", "timm", "onnxscript")))
+
+
+def untrained(folder: Path, name: str, model: str) -> Path:
+    """`paper` or `classifier` with random weights, which is written into `folder` when it is first asked for."""
+    description = {"paper": {"name": "glidenet", "preset": "paper"}, "classifier": {"name": "classifier"}}[name]
+    if not (folder / name).exists():
+        isolated(with_torch, "write_untrained", folder / name, description, model)
+    return folder / name
 
 
 def report_speed(scenes: list[Scene], settings: dict[str, Any], folder: Path, with_paper: bool) -> None:
@@ -57,19 +69,20 @@ def report_speed(scenes: list[Scene], settings: dict[str, Any], folder: Path, wi
         for scene, timing in zip(some, isolated(time_scenes, make, some, frames), strict=True):
             timings[scene.name][name] = timing
 
-    has_torch = all(map(find_spec, ("torch", "timm", "onnxscript")))
-    if not has_torch:
+    if not has_torch():
         print("\nThe paper's network and the crop classifier are left out: building them needs the `train` extra.")
-    if has_torch and with_paper:
-        paper, small = folder / "paper", [scene for scene in scenes if scene.name in _PAPER_SCENES]
-        isolated(with_torch, "write_paper_model", paper, chosen.model)
+    if has_torch() and with_paper:
+        paper, small = (
+            untrained(folder, "paper", chosen.model),
+            [scene for scene in scenes if scene.name in _PAPER_SCENES],
+        )
         measure(PAPER, partial(with_torch, "PublishedGlideNet", paper, chosen.threads), small, PAPER_FRAMES)
         measure(PAPER_OPTIMISED, uncached(settings | {"model": paper, "backend": FP32_NAME}), small, PAPER_FRAMES)
         same, different = isolated(with_torch, "compare_paths", paper, chosen.threads)
         print(f"\nThe paper's two paths differ by at most {same:.1e} in a logit; different objects by {different:.1e}.")
-    if has_torch:
-        isolated(with_torch, "write_classifier", folder / "classifier.onnx", chosen.model)
-        measure(CLASSIFIER, partial(CropClassifier, folder / "classifier.onnx", chosen.threads), scenes)
+    if has_torch():
+        classifier = untrained(folder, "classifier", chosen.model)
+        measure(CLASSIFIER, partial(CropClassifier, classifier, chosen.threads), scenes)
     for name, make in with_our_model(settings).items():
         measure(name, make, scenes)
     print(f"\nOur model runs under {chosen.backend}; the others in FP32.")

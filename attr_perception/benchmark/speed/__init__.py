@@ -1,0 +1,1 @@
+"""Time beside the alternatives."""
