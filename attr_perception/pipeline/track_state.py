@@ -8,7 +8,7 @@ from attr_perception.pipeline.estimators import Estimator, Floats, Observation
 from attr_perception.pipeline.views import View
 
 UNSURE_PATIENCE = 0.6
-"""If its first look leaves an attribute `unknown`, the object waits this share of `refresh_s`. More haste adds little."""
+"""If its first look leaves an attribute `unknown`, the object waits this share of `refresh_s`."""
 MOST_HASTE = 2.5
 """Change shortens the wait by up to this factor. What passes behind something changes in every frame."""
 _SHORTEST_WAIT_S = 0.05

@@ -11,13 +11,14 @@ from attr_perception.tracking.motion import Floats, centres, sides
 from attr_perception.tracking.silhouettes import boxes_of, silhouettes_of
 
 SAME_BOX, _SAME_MASK = 0.65, 0.5
+_TO_CORNER_AND_SIDES = np.eye(4) - np.eye(4, k=2)
 
 
 def overlaps(first: Floats, second: Floats) -> Floats:
     """[len(first), len(second)]: intersection over union."""
     if not (len(first) and len(second)):
         return np.zeros((len(first), len(second)))
-    sized = (np.hstack((boxes[:, :2], sides(boxes))).astype(float) for boxes in (first, second))
+    sized = (boxes @ _TO_CORNER_AND_SIDES for boxes in (first, second))
     return np.asarray(coco_mask.iou(*sized, np.zeros(len(second), np.uint8)))
 
 
@@ -30,8 +31,12 @@ def doubles(instances: Sequence[Instance], categories: Sequence[str]) -> set[int
     if len(labels) == len(set(categories)) and all(each.score == 1 for each in instances):
         return set()
     order = np.argsort([-each.score for each in instances], kind="stable")
-    boxes, groups = boxes_of(instances)[order], np.unique(categories, return_inverse=True)[1][order]
-    is_alike = np.triu((overlaps(boxes, boxes) > SAME_BOX) & (groups[:, None] == groups), 1)
+    boxes = boxes_of(instances)[order]
+    is_alike = overlaps(boxes, boxes) > SAME_BOX
+    if np.count_nonzero(is_alike) == len(boxes):
+        return set()
+    groups = np.array(categories)[order]
+    is_alike = np.triu(is_alike & (groups[:, None] == groups), 1)
     found: set[int] = set()
     for row in np.flatnonzero(is_alike.any(1)):
         if (surer := int(order[row])) not in found:

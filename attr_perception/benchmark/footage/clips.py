@@ -15,6 +15,7 @@ from attr_perception.datasets.records import Record, pictures_of
 from attr_perception.detection.cached import DEFAULT_DETECTOR, CachedDetector
 from attr_perception.objects import Instance
 from attr_perception.pipeline import Pipeline
+from attr_perception.taxonomy import street_taxonomy
 from attr_perception.tracking.overlap import overlaps
 from attr_perception.tracking.silhouettes import boxes_of
 
@@ -54,7 +55,12 @@ def _with_added(scene: Scene, added: list[list[Instance]]) -> Iterator[Shot]:
 
 def _stills(path: Path) -> Iterator[Shot]:
     for number, (rgb, instances) in enumerate(islice(pictures_of(read_coco(path)), MOST_STILLS)):
-        yield Shot(rgb, list(instances.values()), 60.0 * number, [record.attributes for record in instances])
+        yield Shot(rgb, list(instances.values()), 60.0 * number, list(map(_known_labels, instances)))
+
+
+def _known_labels(record: Record) -> dict[str, tuple[str, ...]]:
+    category = street_taxonomy().category_of(record.label)
+    return {name: values for name, values in record.attributes.items() if category and name in category.attributes}
 
 
 def _jaad_clip(folder: Path, group: str) -> Iterator[Shot]:

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from attr_perception.backends.onnx_runtime import Session
+from attr_perception.backends.parity import probe_inputs
 from attr_perception.model.folder import OBJECTS_GRAPH, Model
 from attr_perception.objects import Image, Instance, ObjectAttributes
 from attr_perception.pipeline import Pipeline
@@ -18,6 +19,7 @@ from attr_perception.tracking.silhouettes import boxes_of
 from attr_perception.tracking.tracker import Tracker
 
 DEEPSTREAM_GROWTH = 1.2
+_BATCHES = (1, 2, 4, 8, 16)
 
 Predict = Callable[[Image, list[Instance]], list[ObjectAttributes]]
 
@@ -29,7 +31,8 @@ class CropClassifier:
         (part,) = Model.load(model).parts
         self._session = Session(part.read(OBJECTS_GRAPH), part.path(OBJECTS_GRAPH), threads)
         self._side = part.preprocessing.crop_size
-        self._batch = min((1, 2, 4, 8, 16), key=self._seconds_per_crop)
+        self._unread = probe_inputs(part, max(_BATCHES))[1]
+        self._batch = min(_BATCHES, key=self._seconds_per_crop)
 
     def predict(self, rgb: Image, instances: list[Instance]) -> list[ObjectAttributes]:
         """Without attributes: making them is left out of its time."""
@@ -42,7 +45,7 @@ class CropClassifier:
         return self.predict(rgb, instances)
 
     def _run(self, crops: Image) -> None:
-        self._session.run({"crops": crops, "category": np.zeros(len(crops), np.int32)})
+        self._session.run({name: array[: len(crops)] for name, array in self._unread.items()} | {"crops": crops})
 
     def _seconds_per_crop(self, batch: int) -> float:
         crops, times = np.zeros((batch, self._side, self._side, 3), np.uint8), []
