@@ -146,3 +146,12 @@ def test_vision_msgs_detections_are_read_live(rig):
     rig.connect(DEFAULT_TYPES | {topics.SEGMENTATION: "vision_msgs/msg/Detection2DArray"}).warm_up(frame)
     answer = rig.answer_to(*frame())
     assert (answer.objects[0].instance_id, values(answer)) == (12, ["green"])
+
+
+def test_detections_are_published_as_vision_msgs_to_whoever_subscribes(rig):
+    vision, heard = pytest.importorskip("vision_msgs.msg", reason="needs vision_msgs"), []
+    rig.client.node.create_subscription(vision.Detection2DArray, "attributes/detections", heard.append, 10)
+    rig.start().connect().stream_until(lambda: heard)
+    (detection,) = heard[0].detections
+    assert [each.hypothesis.class_id for each in detection.results] == ["car", "colour=red"]
+    assert (detection.id, detection.bbox.size_x, heard[0].header.frame_id) == ("1", 40, "camera")

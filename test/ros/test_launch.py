@@ -10,6 +10,7 @@ from ros_support import PATIENCE_S, Rig, wait_for
 # isort: split
 from attr_perception.inputs.images import IMAGE_TYPE
 from attr_perception.ros import topics
+from attr_perception.ros.trial import DEFAULT_TYPES
 
 pytestmark = pytest.mark.skipif(not shutil.which("ros2"), reason="needs the ros2 command, which is not on PyPI")
 
@@ -54,6 +55,23 @@ def test_two_cameras_in_two_namespaces_need_only_arguments(tmp_path):
             assert {answer.deserialize().objects[0].attributes[0].value for answer in rig.client.answers} == {colour}
         for process in processes:
             stop(process)
+
+
+def test_cameras_share_one_launched_node(tmp_path):
+    with Rig(tmp_path) as rig:
+        rig.client.listen(["front", "left"])
+        process = launch(rig, "glidenet", f"namespace:={rig.namespace}", f"model:={rig.model}", "cameras:=front,left")
+        rig.connect({f"{name}/{topic}": kind for name in ("front", "left") for topic, kind in DEFAULT_TYPES.items()})
+
+        def frames():
+            for name in ("front", "left"):
+                for topic, message in zip(DEFAULT_TYPES, rig.messages(), strict=True):
+                    rig.client.publish(f"{name}/{topic}", message)
+            return None, None
+
+        rig.stream_until(lambda: len({each.topic for each in list(rig.client.answers)}) == 2, frames)
+        assert {each.topic for each in list(rig.client.answers)} == {"front/attributes", "left/attributes"}
+        stop(process)
 
 
 def test_missing_parameter_file_is_an_error(tmp_path):
