@@ -2,6 +2,7 @@
 
 import logging
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -29,8 +30,9 @@ from attr_perception.training.recipe import Augmentation, Dataset, Recipe, Teach
 from attr_perception.training.runs import Run
 
 LEAST_CORRECTIONS, HELD_OUT_ONE_IN, DRAWN = 16, 6, 2000
-_BATCH, _LEARNING_RATE = 32, 2e-4
-_DRAWS = {"corrected": 0.5, "unlabelled": 0.07, "neutral": 0.35, "elsewhere": 0.08, "given": 0.4, "drawn": 0.5}
+_BATCH, _LEARNING_RATE = 32, 1e-3
+_EARLY_WEIGHTS = 80_000
+_DRAWS = {"corrected": 0.6, "unlabelled": 0.04, "neutral": 0.3, "elsewhere": 0.06, "given": 0.4, "drawn": 0.5}
 
 logger = logging.getLogger(__name__)
 
@@ -80,9 +82,7 @@ class Finetuning:
             "drawn": self.drawn(seed=0),
         }
         parts = {
-            part.name: Trained(
-                self._train(part, sources, steps) if part in self._parts else load_network(part), tuple(part.heads)
-            )
+            part.name: Trained(self._train(part, sources, steps), tuple(part.heads)) if part in self._parts else part
             for part in parent.parts
         }
         calibration = {
@@ -93,11 +93,12 @@ class Finetuning:
 
     def _train(self, part: Part, sources: dict[str, list[Record]], steps: int) -> Network:
         network, parent = load_network(part), str(self._parent.folder.resolve())
+        _fix_late_layers(network)
         own = {name: found for name, records in sources.items() if (found := _of(part, records))}
         recipe = Recipe(
             categories=tuple(part.heads),
             train=(Dataset(path=self._work),),
-            # Every weight of this network can learn; `freeze` then only holds batch norm's statistics still.
+            # Here `freeze` only holds batch norm's statistics still.
             start_from=parent,
             freeze=True,
             teacher=Teacher(model=parent, yields=True),
@@ -114,6 +115,15 @@ class Finetuning:
         train, no_val = (Samples(each, part.taxonomy, part.preprocessing) for each in (packs, []))
         fit(run, network, train, no_val, calibrated_as=part)
         return network.to("cpu", memory_format=torch.contiguous_format)  # type: ignore[call-overload,no-any-return]
+
+
+def _fix_late_layers(network: Network) -> None:
+    """A new camera changes what a backbone's first layers see. Training any others makes it less sure everywhere."""
+    counts = Counter[str]()
+    for name, weights in network.named_parameters():
+        owner, is_in_backbone, _ = name.partition("backbone")
+        weights.requires_grad_(bool(is_in_backbone) and counts[owner] < _EARLY_WEIGHTS)
+        counts[owner] += weights.numel()
 
 
 def has_labels(record: Record, taxonomy: Taxonomy) -> bool:

@@ -11,9 +11,11 @@ from attr_perception.backends.parity import store_probes
 from attr_perception.errors import InputError
 from attr_perception.files import atomic_output
 from attr_perception.model.folder import (
+    PART_FILES,
     WEIGHTS,
     Calibrations,
     Model,
+    Part,
     PartEntry,
     files_of_model,
     part_file,
@@ -62,14 +64,17 @@ def export_runs(runs: Mapping[str, Run], folder: Path, overwrite: bool) -> Calib
 
 
 def write_model(
-    parts: Mapping[str, Trained],
+    parts: Mapping[str, Trained | Part],
     taxonomy: Taxonomy,
     folder: Path,
     calibration: Calibrations | None = None,
     licence: str = "unspecified",
     overwrite: bool = False,
 ) -> None:
-    """Without `calibration`, every value counts as trained. The networks' weights are rounded to those stored."""
+    """Without `calibration`, every value counts as trained. The networks' weights are rounded to those stored.
+
+    A Part of another model is copied.
+    """
     if calibration is None:
         calibration = {
             category.name: {
@@ -81,14 +86,19 @@ def write_model(
     with atomic_output(folder, overwrite, files_of_model) as draft:
         draft.mkdir()
         write_taxonomy(taxonomy, draft)
-        entries = []
-        for name, (network, categories) in parts.items():
-            save_weights(network, draft / part_file(name, WEIGHTS))
-            network.load_state_dict(load_file(draft / part_file(name, WEIGHTS)))
-            write_graphs(network.eval(), draft, name)
-            entries.append(
-                PartEntry(name, categories or tuple(taxonomy.categories), describe(network), network.preprocessing)
-            )
+        entries = [_write_part(name, part, taxonomy, draft) for name, part in parts.items()]
         write_manifest(draft, entries, calibration, licence)
         for part in Model.load(draft).parts:
             store_probes(part)
+
+
+def _write_part(name: str, part: Trained | Part, taxonomy: Taxonomy, folder: Path) -> PartEntry:
+    if isinstance(part, Part):
+        for file in PART_FILES:
+            (folder / part_file(name, file)).write_bytes(part.read(file))
+        return PartEntry(name, tuple(part.heads), dict(part.network), part.preprocessing)
+    network, categories = part
+    save_weights(network, folder / part_file(name, WEIGHTS))
+    network.load_state_dict(load_file(folder / part_file(name, WEIGHTS)))
+    write_graphs(network.eval(), folder, name)
+    return PartEntry(name, categories or tuple(taxonomy.categories), describe(network), network.preprocessing)
