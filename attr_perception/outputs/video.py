@@ -27,7 +27,8 @@ def video_writer(path: Path, rate_hz: float) -> Iterator[Callable[[Image], None]
             codec = cv2.VideoWriter.fourcc(*_CODECS[path.suffix.lower()])
             if not writer.open(str(path), codec, round(rate_hz, 2), size):
                 raise InputError(f"{path}: OpenCV cannot write this video")
-        writer.write(cv2.resize(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), size, interpolation=cv2.INTER_NEAREST))
+        bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+        writer.write(bgr if bgr.shape[1::-1] == size else cv2.resize(bgr, size, interpolation=cv2.INTER_NEAREST))
 
     try:
         yield write

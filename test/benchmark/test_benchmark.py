@@ -1,4 +1,5 @@
 from functools import partial
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -6,8 +7,8 @@ from pipeline_support import Camera, colour_pipeline, values
 
 from attr_perception.benchmark import identities
 from attr_perception.benchmark.measuring import score_scenes
-from attr_perception.benchmark.scenes import Scene, Shot, crowd_scene
-from attr_perception.benchmark.speed import gpu, peers
+from attr_perception.benchmark.scenes import Scene, Shot, crowd_scene, kitti_scenes
+from attr_perception.benchmark.speed import drives, gpu, peers
 from attr_perception.benchmark.vehicle import detectors, motion
 from attr_perception.cli import main
 from attr_perception.objects import Instance
@@ -57,6 +58,20 @@ def test_the_command_compares_the_contenders_without_data_or_torch(capsys, monke
     assert "| 1080p, 5 | ours | 2 |" in " ".join(printed.split()) and "crop classifier are left out" in printed
 
 
+def test_the_drives_part_scores_and_plots_both_sides(data, tmp_path, capsys):
+    pytest.importorskip("torch")
+    from attr_perception.benchmark.speed.networks import write_untrained
+
+    write_untrained(tmp_path / "classifier", {"name": "classifier"}, "glidenet")
+    contest = drives.Contest({"backend": "onnxruntime"}, tmp_path / "classifier", is_trained=True)
+    clip = Scene("0001", lambda: islice(kitti_scenes(data)[1].shots(), 4))
+    drives.report_drives(contest, {"KITTI": [clip]}, [], tmp_path / "plot.svg")
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in capsys.readouterr().out.splitlines()]
+    accuracy = {row[0]: float(row[4]) for row in rows if "best guess" in row}
+    assert accuracy["ours"] > 0.8 > accuracy["classifier"] > 0 and len(accuracy) == 5
+    assert "DeepStream's rule" in (tmp_path / "plot.svg").read_text()
+
+
 def test_the_gpu_part_times_what_runs_and_names_what_does_not(capsys, tmp_path):
     assert gpu.report_gpu(["onnxruntime", "nonsense"], 2, {}, tmp_path, with_paper=False)
     printed = capsys.readouterr().out
@@ -88,8 +103,8 @@ def test_the_carrying_part_follows_lights_under_late_masks(capsys, monkeypatch):
 
 
 def test_scores_keep_false_boxes_from_starting_tracks(data):
-    drives = [identities.load_sequence(data / "native/kitti_mots", "0000")]
-    ignored, used = (detectors._on_spoilt(drives, {"false": 1.0}, uses_scores)[2] for uses_scores in (False, True))
+    drive = identities.load_sequence(data / "native/kitti_mots", "0000")
+    ignored, used = (detectors._on_spoilt([drive], {"false": 1.0}, uses_scores)[2] for uses_scores in (False, True))
     assert used < 0.6 * ignored
 
 

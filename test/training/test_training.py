@@ -88,6 +88,11 @@ def test_a_trained_vadn_reads_new_pictures(glidenet, tmp_path):
     assert min(accuracy(model, "colour"), accuracy(model, "dot")) >= 0.9
 
 
+def test_a_trained_classifier_reads_new_pictures(tmp_path):
+    network = {"name": "classifier", "crop_size": 32, "backbone": "mobilenetv4_conv_small_050"}
+    assert accuracy(train_and_export(write_recipe(tmp_path, network=network)), "colour") >= 0.9
+
+
 def test_a_student_with_another_crop_learns_from_its_teacher_what_hardly_any_label_shows(glidenet, tmp_path):
     recipe = write_recipe(
         tmp_path,
