@@ -177,8 +177,10 @@ def _read_manifest(folder: Path) -> _Manifest:
 
 
 def _from_format_1(document: dict[str, Any]) -> dict[str, Any]:
-    """It has one network for all categories."""
+    """It has one network for all categories, and its VADN's graph a fixed `least_score`."""
     part = {key: document[key] for key in ("network", "preprocessing")}
+    if part["network"]["name"] == "vadn":
+        part["network"] = part["network"] | {"least_score": 1e-4}
     return document | {"format_version": 2, "parts": [part | {"name": "", "categories": list(document["calibration"])}]}
 
 

@@ -31,8 +31,9 @@ class Classifier(nn.Module):
         self.preprocessing = Preprocessing(config.crop_size, margin=0, scene_size=16, scene_max_age_s=1)
         self.normalise = Normalise()
         require_architecture(config.backbone)
-        self.backbone: Any = timm.create_model(config.backbone, pretrained, num_classes=0)
-        self.head_output = CategoryLinear(self.category_count, self.backbone.head_hidden_size, taxonomy.width)
+        backbone: Any = timm.create_model(config.backbone, pretrained, num_classes=0)
+        self.backbone = backbone
+        self.head_output = CategoryLinear(self.category_count, backbone.head_hidden_size, taxonomy.width)
 
     def scene(self, image: Tensor, boxes: Tensor) -> dict[str, Tensor]:
         return {"scene": boxes[:, :1] * 0}

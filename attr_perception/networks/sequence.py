@@ -7,7 +7,6 @@ from attr_perception.networks.layers import CategoryLinear, one_hot
 from attr_perception.taxonomy import FLAG_VALUES, Taxonomy
 
 _FORBIDDEN = -1e4  # Finite in FP16.
-_LEAST_SCORE = 1e-4
 
 
 class SequenceDecoder(nn.Module):
@@ -22,8 +21,11 @@ class SequenceDecoder(nn.Module):
     is_flag: Tensor
     is_earlier: Tensor
 
-    def __init__(self, taxonomy: Taxonomy, hidden: int, word_size: int, steps: int, positives_only: bool) -> None:
+    def __init__(
+        self, taxonomy: Taxonomy, hidden: int, word_size: int, steps: int, positives_only: bool, least_score: float
+    ) -> None:
         super().__init__()
+        self.least_score = least_score
         categories, self.steps = len(taxonomy.categories), steps
         self.unknown, self.end, self.token_count = taxonomy.width, taxonomy.width + 1, taxonomy.width + 2
         attribute_of = torch.full((categories, self.token_count), -1.0)
@@ -81,4 +83,4 @@ class SequenceDecoder(nn.Module):
         is_flag = self.is_flag[category.long()]
         yes = (named + scores) / 2
         scores = scores + is_flag * (yes - scores) + (is_flag * (1 - yes)).roll(1, 1)
-        return (scores + _LEAST_SCORE).log()
+        return (scores + self.least_score).log()

@@ -37,6 +37,8 @@ class VadnConfig:
     word_size: int = 300
     max_length: int = 8
     positives_only: bool = True
+    least_score: float = 1e-6
+    """Added to the score of every value, so together they limit the confidence of an attribute with many."""
     decoder: Literal["sequence", "binary"] = "sequence"
     """`binary` is the baseline of section 4.6: one classifier per attribute."""
 
@@ -90,7 +92,9 @@ class Vadn(nn.Module):
         self.global_space = nn.Sequential(nn.Linear(config.space_width, config.space_width), nn.ReLU())
         self.first_state = nn.Linear(width + config.colour_width + 2 * config.space_width, config.hidden)
         self.decoder: SequenceDecoder | CategoryLinear = (
-            SequenceDecoder(taxonomy, config.hidden, config.word_size, config.max_length, config.positives_only)
+            SequenceDecoder(
+                taxonomy, config.hidden, config.word_size, config.max_length, config.positives_only, config.least_score
+            )
             if config.decoder == "sequence"
             else CategoryLinear(self.category_count, config.hidden, taxonomy.width)
         )

@@ -50,8 +50,8 @@ class Estimates:
             self.hint({}, stamp)
         is_current = self.is_current(stamp)
         if label != self._published_label or not is_current:
-            published, too_old = {}, Attribute(UNKNOWN, 0.0, stamp)
-            self._published = published
+            published = self._published = {}
+            too_old = Attribute(UNKNOWN, 0.0, stamp)
             for each in self.estimators:
                 if not each.spec.only_if or _hold(each.spec.only_if, published):
                     published[each.spec.name] = (

@@ -13,7 +13,7 @@ from attr_perception.networks.gating import GatedPooling, resize
 from attr_perception.networks.informed import informed_convolution
 from attr_perception.networks.vadn import roi_align
 from attr_perception.objects import Instance
-from attr_perception.taxonomy import Taxonomy
+from attr_perception.taxonomy import Taxonomy, street_taxonomy
 from attr_perception.training.export.folder import Trained, write_model
 
 DISCS = Taxonomy(TAXONOMY)
@@ -149,3 +149,13 @@ def test_paper_configuration_exports_and_compiles(name, tmp_path):
 def test_a_wrong_description_is_refused_by_name(description, cause):
     with pytest.raises(InputError, match=cause):
         build_network(description, DISCS, pretrained=False)
+
+
+def test_vadn_can_be_sure_of_one_among_many_values():
+    taxonomy = street_taxonomy()
+    decoder, sign = build_network({"name": "vadn"}, taxonomy, False).decoder, taxonomy.categories["traffic_sign"]
+    speeds = sign.attributes["speed_limit"].outputs
+    steps = torch.full((1, decoder.steps, decoder.token_count), -100.0)
+    steps[:, :, speeds.start] = 0
+    logits = decoder.attribute_logits(steps, steps.argmax(2), torch.tensor([sign.index]))
+    assert (logits[0, speeds] / 1.2).softmax(0)[0] > 0.999

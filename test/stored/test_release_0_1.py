@@ -53,6 +53,10 @@ def test_its_weights_fit_the_network_for_more_training(stored, name):
     assert not load_network(Model.load(stored / name).parts[0]).training
 
 
+def test_its_vadn_is_built_with_the_least_score_that_its_graph_has(stored):
+    assert load_network(Model.load(stored / "vadn").parts[0]).decoder.least_score == 1e-4
+
+
 def test_its_taxonomies_open(stored):
     street, car = (Taxonomy.load(stored / "taxonomies" / name) for name in ("street.yaml", "car.yaml"))
     assert street.category_of("car").attributes["facing"].mirror["left"] == "right"

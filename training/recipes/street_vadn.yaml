@@ -12,11 +12,11 @@ train:
   - {path: $DERIVED/labels/pa100k_train.json, weight: 6}
   - {path: $MORE/jaad/train.json, weight: 3.5}
   - {path: $MORE/lisa/train.json, weight: 2.5}
-  - {path: $MORE/tt100k/train.json, weight: 1}
-  - {path: $STREET/gtsrb/train.json, weight: 1.2}
-  - {path: $STREET/gtsdb/train.json, weight: 2}
-  - {path: $STREET/lights/train.json, weight: 3}
-  - {path: $DERIVED/generated/train.json, weight: 1}
+  - {path: $MORE/tt100k/train.json, weight: 2}
+  - {path: $STREET/gtsrb/train.json, weight: 2.5}
+  - {path: $STREET/gtsdb/train.json, weight: 3}
+  - {path: $STREET/lights/train.json, weight: 4}
+  - {path: $DERIVED/generated/train.json, weight: 1.4}
   - {path: $DERIVED/empty/train.json, weight: 0.6}
 val:
   - {path: $STREET/kitti/val.json}
@@ -35,6 +35,6 @@ val:
 augment: {occlude: 0.2, shrink: 0.25, darken: 0.15, cast: 0.15, sodium: 0.015, turn: 0.015, drop_mask: 0.4}
 teacher: {model: glidenet, lend_backbone: yes}
 balance: 0.4
-epochs: 1.7
+epochs: 4.5
 learning_rate: 0.0015
 checkpoint_steps: 1000

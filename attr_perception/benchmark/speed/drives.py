@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import cv2
 
+from attr_perception.backends.onnx_runtime import FP32_NAME
 from attr_perception.benchmark.measuring import Contender, SceneScores
 from attr_perception.benchmark.scenes import Scene
 from attr_perception.benchmark.speed.peers import CropClassifier, DeepStreamRule
@@ -50,7 +51,7 @@ class Contest:
     def __init__(self, settings: dict[str, Any], classifier: Path, is_trained: bool) -> None:
         ours = Pipeline(**settings)
         self._ours, self._lean = ours.loaded_model, CropClassifier(classifier, ours.settings.threads)
-        self._theirs = Pipeline(**settings | {"model": classifier}).loaded_model if is_trained else None
+        self._theirs = Pipeline(model=classifier, backend=FP32_NAME).loaded_model if is_trained else None
 
     def run(self, scenes: Sequence[Scene], is_video: bool) -> list[Outcome]:
         """All take each frame in turn, so that the machine's changes of speed fall on all alike."""
@@ -79,12 +80,13 @@ class Contest:
     def _entrants(self, is_video: bool) -> Iterator[Entrant]:
         for thresholds, least in THRESHOLDS.items():
             ours, theirs = (partial(_pipeline, model, least) for model in (self._ours, self._theirs))
-            yield Entrant(CLASSIFIER, thresholds, lambda: self._lean, self._theirs and partial(theirs, reuse=False))
+            twin = partial(theirs, reuse=False) if self._theirs else None
+            yield Entrant(CLASSIFIER, thresholds, lambda: self._lean, twin)
             if not is_video:
                 yield Entrant(OURS, thresholds, partial(ours, reuse=False))
                 continue
-            twin = self._theirs and partial(_cached, theirs)
-            yield Entrant(CACHED_CLASSIFIER, thresholds, partial(DeepStreamRule, self._lean.predict), twin)
+            cached = partial(_cached, theirs) if self._theirs else None
+            yield Entrant(CACHED_CLASSIFIER, thresholds, partial(DeepStreamRule, self._lean.predict), cached)
             for budget in BUDGETS:
                 yield Entrant(f"{OURS}, budget {budget}", thresholds, partial(ours, objects_per_frame=budget))
             yield Entrant(OURS, thresholds, ours)
