@@ -46,6 +46,7 @@ PARTS = (
     "fleet",
     "finetune",
 )
+_MOST_SIGHTINGS = 30_000
 _ON_KITTI = {
     "tracker": report_trackers,
     "replay": report_replay,
@@ -89,7 +90,8 @@ class Benchmark:
         if part == "drives":
             self._report_drives(on_cpu, folder)
         elif part == "speed":
-            report_speed([crowd_scene(count, frames) for count in CROWDS], on_cpu, folder, not self.no_paper)
+            crowds = [crowd_scene(count, min(frames, _MOST_SIGHTINGS // count)) for count in CROWDS]
+            report_speed(crowds, on_cpu, folder, not self.no_paper)
         elif part == "accuracy":
             clips = {"KITTI": kitti_scenes(data), "BDD100K": bdd_scenes(data)} if data else {}
             for title in filter(clips.get, clips):
@@ -126,6 +128,8 @@ class Benchmark:
     def _report_drives(self, on_cpu: dict[str, Any], folder: Path) -> None:
         if self.plot and self.plot.exists():
             raise InputError(f"--plot: {self.plot} exists")
+        if self.plot and not (self.data or self.jaad):
+            raise InputError("--plot needs video: give --data or --jaad")
         videos = {
             "KITTI, 10 Hz": kitti_scenes(self.data) if self.data else [],
             "JAAD, 30 Hz": list(map(with_detections, jaad_scenes(self.jaad))) if self.jaad else [],

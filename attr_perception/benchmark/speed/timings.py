@@ -72,10 +72,8 @@ def report_speed(scenes: list[Scene], settings: dict[str, Any], folder: Path, wi
     if not has_torch():
         print("\nThe paper's network and the crop classifier are left out: building them needs the `train` extra.")
     if has_torch() and with_paper:
-        paper, small = (
-            untrained(folder, "paper", chosen.model),
-            [scene for scene in scenes if scene.name in _PAPER_SCENES],
-        )
+        paper = untrained(folder, "paper", chosen.model)
+        small = [scene for scene in scenes if scene.name in _PAPER_SCENES]
         measure(PAPER, partial(with_torch, "PublishedGlideNet", paper, chosen.threads), small, PAPER_FRAMES)
         measure(PAPER_OPTIMISED, uncached(settings | {"model": paper, "backend": FP32_NAME}), small, PAPER_FRAMES)
         same, different = isolated(with_torch, "compare_paths", paper, chosen.threads)
