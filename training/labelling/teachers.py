@@ -84,7 +84,10 @@ class Probed(Teacher):
         for record, embedding in _embeddings(self._encoder, views):
             yield (
                 record,
-                {spec: softmax(np.append(embedding, np.float32(1)) @ self._layers[spec]) for spec in self.specs_of(record)},
+                {
+                    spec: softmax(np.append(embedding, np.float32(1)) @ self._layers[spec])
+                    for spec in self.specs_of(record)
+                },
             )
 
     def _labels(self, record: Record) -> dict[AttributeSpec, Sequence[str]]:
