@@ -72,10 +72,11 @@ class CameraState:
 
     def correct(self, frame: Frame, stamp: float, budget: int) -> Work[None]:
         """Takes the mask of a frame that has been answered. What is read from every image is not read again."""
+        period_s = stamp - self.timeline.stamps[-1] if self.timeline.stamps else 0
         sightings = self._track(frame, stamp, will_carry=True)
         if self._settings.reuse:
             lasting = {state: each for state, each in sightings.items() if not state.is_instant}
-            yield from self._infer_due(frame, lasting, stamp, budget)
+            yield from self._infer_due(frame, lasting, stamp, budget, max(period_s, 0))
         self._follow_over_the_ground(frame, sightings, stamp)
 
     def carry(self, frame: Frame, stamp: float, budget: int) -> Work[None]:
@@ -148,9 +149,11 @@ class CameraState:
     def _new_state(self, sighting: Sighting, view: View, stamp: float) -> TrackState:
         return TrackState(Estimates(estimators_for(sighting.heads, self._settings.min_confidence)), view, stamp)
 
-    def _infer_due(self, frame: Frame, sightings: Sightings, stamp: float, budget: int) -> Work[None]:
+    def _infer_due(
+        self, frame: Frame, sightings: Sightings, stamp: float, budget: int, mask_period_s: float = 0
+    ) -> Work[None]:
         frame.statistics.budget = budget
-        due = choose(list(sightings), stamp, budget, must_answer=self._settings.min_confidence == 0)
+        due = choose(list(sightings), stamp, budget, self._settings.min_confidence == 0, mask_period_s)
         frame.statistics.lap("schedule")
         if not due:
             return

@@ -17,13 +17,15 @@ _TARGET_LOAD = 0.7
 _LEAST_TIMED_BATCH, _TIMINGS = 4, 9
 
 
-def choose(states: Sequence[TrackState], stamp: float, budget: int, must_answer: bool) -> list[TrackState]:
+def choose(
+    states: Sequence[TrackState], stamp: float, budget: int, must_answer: bool, mask_period_s: float = 0
+) -> list[TrackState]:
     """Whom to infer, in the order given. With `must_answer`, whoever has nothing to publish is beyond the budget."""
     required, urgencies = set(), {}
     for state in states:
         if state.is_beyond_budget or (must_answer and not state.estimates.is_current(stamp)):
             required.add(state)
-        elif (urgency := state.urgency(stamp)) >= 1:
+        elif (urgency := state.urgency(stamp, mask_period_s)) >= 1:
             urgencies[state] = (-urgency, -state.view.log_size)
     # Those take no more than half of the budget from the others, and a quarter goes to whoever waited longest.
     room, reserved = max(budget - len(required), math.ceil(budget / 2)), math.ceil(budget / 4)

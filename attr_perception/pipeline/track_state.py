@@ -89,14 +89,17 @@ class TrackState:
         head_start = 0 if self._has_second_look else phase * self._refresh_s
         self.waiting_since, self.view_when_inferred = stamp - head_start, self.view
 
-    def urgency(self, stamp: float) -> float:
-        """That of its most urgent attribute. From 1 up it is due."""
+    def urgency(self, stamp: float, mask_period_s: float = 0) -> float:
+        """That of its most urgent attribute. From 1 up it is due.
+
+        While something is `unknown`, it falls due at the mask that is nearest to its time, and not at the one after.
+        """
         if self.view_when_inferred is None:
             return math.inf
         is_patient = self._has_second_look or self.estimates.is_sure
         patience = min(self._refresh_s * (1 if is_patient else UNSURE_PATIENCE), self._most_wait_s)
         # Sums of frame periods fall a little short of the time that they should reach.
-        waited_s = stamp - self.waiting_since + 1e-6
+        waited_s = stamp - self.waiting_since + 1e-6 + (0 if self.estimates.is_sure else mask_period_s / 2)
         overdue = waited_s / patience if patience else 1 + waited_s / _SHORTEST_WAIT_S
         if overdue * MOST_HASTE < 1:
             return overdue

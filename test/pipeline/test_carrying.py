@@ -56,6 +56,17 @@ def test_a_late_mask_brings_new_objects_up_to_the_newest_frame_and_ends_those_it
     assert result.attributes["colour"].stamp == 2 / 20
 
 
+@pytest.mark.parametrize(("threshold", "waits"), [(0.7, {0.6}), (1.1, {0.4})])
+def test_what_is_unknown_is_read_at_the_mask_nearest_to_its_time(threshold, waits):
+    pipeline = colour_pipeline(output="camera", thresholds={"red": threshold}, frozen_after_s=0)
+    rgb, instances = road([(20, 30, RED)])
+    read_at = set()
+    for number in range(12):
+        pipeline.correct(rgb, instances, number / 5)
+        read_at.add(pipeline.carry(rgb, number / 5 + 0.1)[0].attributes["colour"].stamp)
+    assert set(np.diff(sorted(read_at))[1:].round(3)) == waits
+
+
 def test_nothing_is_carried_too_long_backwards_or_to_another_size():
     pipeline, (rgb, instances) = colour_pipeline(output="camera", max_carry_s=0.5), swerving(0)
     assert pipeline.carry(rgb, 0) is None
