@@ -5,11 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from backends_support import assert_agrees_with_onnx_runtime
+from backends_support import assert_agrees_with_onnx_runtime, assert_pipeline_agrees_with_the_cpu
 
 from attr_perception.backends.selection import gpu_problem, open_backend
 from attr_perception.cli import main
 from attr_perception.model.folder import Model
+from attr_perception.pipeline import Pipeline
 
 pytestmark = pytest.mark.skipif(gpu_problem() is not None, reason=f"needs a GPU: {gpu_problem()}")
 needs_tensorrt = pytest.mark.skipif(
@@ -25,7 +26,7 @@ def cuda():
 
 
 def test_only_the_rows_asked_for_travel_to_the_gpu_and_back(cuda):
-    stream, array = cuda.Stream(), cuda.MirroredArray((4, 3), np.float32)
+    stream, array = cuda.CudaStream(), cuda.MirroredArray((4, 3), np.float32)
     array.host[:] = 7
     stream.upload(array, 4)
     stream.wait()
@@ -38,7 +39,7 @@ def test_only_the_rows_asked_for_travel_to_the_gpu_and_back(cuda):
 
 
 def test_a_cuda_graph_does_nothing_until_launched_and_then_takes_the_newest_data(cuda):
-    stream, source, target = cuda.Stream(), cuda.MirroredArray((8,), np.int32), cuda.MirroredArray((8,), np.int32)
+    stream, source, target = cuda.CudaStream(), cuda.MirroredArray((8,), np.int32), cuda.MirroredArray((8,), np.int32)
 
     def queue_work():
         stream.upload(source, 8)
@@ -58,7 +59,7 @@ def test_a_cuda_graph_does_nothing_until_launched_and_then_takes_the_newest_data
 
 
 def test_a_stream_works_after_a_failed_capture(cuda):
-    stream, array = cuda.Stream(), cuda.MirroredArray((1,), np.int32)
+    stream, array = cuda.CudaStream(), cuda.MirroredArray((1,), np.int32)
     with pytest.raises(RuntimeError, match="Capture"):
         stream.capture(stream.wait)
     array.host[:] = 5
@@ -81,6 +82,11 @@ def test_a_backend_agrees_with_onnx_runtime_from_any_thread(name, backend_name, 
         with ThreadPoolExecutor(1) as pool:
             pool.submit(assert_agrees_with_onnx_runtime, part, backend, [24]).result()
         assert backend.precision.startswith("fp16")
+
+
+@pytest.mark.parametrize("backend_name", ["torch", pytest.param("tensorrt", marks=needs_tensorrt)])
+def test_crops_cut_on_the_gpu_give_the_cpus_probabilities(backend_name, tmp_path):
+    assert_pipeline_agrees_with_the_cpu(Pipeline(backend=backend_name, engine_dir=str(tmp_path)))
 
 
 @needs_tensorrt

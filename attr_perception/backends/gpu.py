@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from attr_perception.backends.interface import chunks
-from attr_perception.model.crops import Inputs
+from attr_perception.backends.regions import PIXELS, stage_regions
+from attr_perception.model.crops import Inputs, Region
 from attr_perception.model.folder import LOGITS
 
 BATCH_SIZES = (1, 2, 4, 8, 16, 32)
@@ -35,12 +36,16 @@ class GpuBackend(ABC):
         return inputs
 
     def infer(self, inputs: Inputs, scene: Inputs) -> NDArray[np.float32]:
+        """It also takes crops.uncut_inputs, and then cuts the crops on the GPU."""
         if scene is not self._scene_on_gpu:
             self.encode_scene(scene)
         logits = np.empty((len(inputs["category"]), self._pinned[LOGITS].shape[1]), np.float32)
         for rows, chunk in chunks(inputs, MAX_BATCH):
             count = rows.stop - rows.start
             self._stage(chunk)
+            if PIXELS in self._pinned:
+                regions = chunk["regions"] if "regions" in chunk else map(Region.whole, chunk["crops"])
+                self._upload_pixels(stage_regions(list(regions), self._pinned))
             self._launch_objects(next(size for size in BATCH_SIZES if size >= count))
             self._wait()
             logits[rows] = self._pinned[LOGITS][:count]
@@ -54,6 +59,10 @@ class GpuBackend(ABC):
     @abstractmethod
     def _launch_scene(self) -> None:
         """Queue the upload and the scene graph."""
+
+    @abstractmethod
+    def _upload_pixels(self, count: int) -> None:
+        """Queue it. Their number varies, so no CUDA graph can hold it."""
 
     @abstractmethod
     def _launch_objects(self, size: int) -> None:

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from attr_perception.backends.gpu import BATCH_SIZES, MAX_BATCH, GpuBackend
 from attr_perception.backends.parity import ParityError, check_parity, probe_inputs
+from attr_perception.backends.regions import PIXELS, region_arrays
 from attr_perception.errors import InputError
 from attr_perception.model.folder import LOGITS, Part
 from attr_perception.networks.building import load_network
@@ -38,6 +39,14 @@ def open_torch(part: Part, on_status: Callable[[str], None]) -> "TorchBackend":
     return checked(half=False)
 
 
+def cut_crops(
+    region_pixels: Tensor, region_rows: Tensor, row_weights: Tensor, region_columns: Tensor, column_weights: Tensor
+) -> Tensor:
+    """From what backends/regions.py stages."""
+    channels = region_pixels[region_rows + region_columns].view(torch.uint8)[..., :3]
+    return (channels * (row_weights * column_weights)).sum((3, 4)).round()
+
+
 class TorchBackend(GpuBackend):
     """A Backend that replays the PyTorch network as CUDA graphs."""
 
@@ -54,8 +63,11 @@ class TorchBackend(GpuBackend):
             if half and isinstance(layer, nn.Conv2d | nn.Linear):
                 layer.half()
         scene, objects = probe_inputs(part, MAX_BATCH)
+        del objects["crops"]
+        regions = region_arrays(part.preprocessing.crop_shape, MAX_BATCH)
         self._scene_inputs, self._object_inputs = list(scene), list(objects)
-        tensors = {name: torch.from_numpy(array) for name, array in (scene | objects).items()}
+        self._taps = [name for name in regions if name != PIXELS]
+        tensors = {name: torch.from_numpy(array) for name, array in (scene | objects | regions).items()}
         tensors[LOGITS] = torch.zeros(MAX_BATCH, part.taxonomy.width)
         self._host = {name: tensor.pin_memory() for name, tensor in tensors.items()}
         self._device = {name: tensor.to("cuda") for name, tensor in tensors.items()}
@@ -76,7 +88,8 @@ class TorchBackend(GpuBackend):
 
     def _compute_objects(self, size: int) -> None:
         inputs = {name: self._device[name][:size] for name in self._object_inputs}
-        self._device[LOGITS][:size].copy_(self._network.objects(**inputs, **self._features))
+        crops = cut_crops(self._device[PIXELS], **{name: self._device[name][:size] for name in self._taps})
+        self._device[LOGITS][:size].copy_(self._network.objects(crops, **inputs, **self._features))
 
     def _capture(self, compute: Callable[[], Captured], pool: Any) -> tuple[torch.cuda.CUDAGraph, Captured]:
         graph = torch.cuda.CUDAGraph()
@@ -96,9 +109,13 @@ class TorchBackend(GpuBackend):
                 self._device[name].copy_(self._host[name], non_blocking=True)
             self._scene.replay()
 
+    def _upload_pixels(self, count: int) -> None:
+        with torch.cuda.stream(self._stream):
+            self._device[PIXELS][:count].copy_(self._host[PIXELS][:count], non_blocking=True)
+
     def _launch_objects(self, size: int) -> None:
         with torch.cuda.stream(self._stream):
-            for name in self._object_inputs:
+            for name in self._object_inputs + self._taps:
                 self._device[name][:size].copy_(self._host[name][:size], non_blocking=True)
             self._objects[size].replay()
             self._host[LOGITS][:size].copy_(self._device[LOGITS][:size], non_blocking=True)

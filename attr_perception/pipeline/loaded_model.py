@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from attr_perception.backends.interface import Backend
 from attr_perception.backends.selection import GPU_BACKENDS, open_backend
-from attr_perception.model.crops import object_inputs, scene_inputs
+from attr_perception.model.crops import object_inputs, scene_inputs, uncut_inputs
 from attr_perception.model.folder import Model, Part
 from attr_perception.pipeline.frame import Frame, Sighting
 from attr_perception.pipeline.settings import Settings
@@ -117,11 +117,11 @@ class LoadedModel:
         if part not in scenes:
             scenes[part] = self._any_scene[part] if part in self._any_scene else self._scene_of(frame, part)
             frame.statistics.lap("scene")
-        pieces = []
+        pieces, inputs_of = [], uncut_inputs if backend.name in GPU_BACKENDS else object_inputs
         for number, own in groupby(places, itemgetter(0)):
             sightings = [requests[number].sightings[row] for _, row in own]
             instances, indices = [each.instance for each in sightings], [each.category.index for each in sightings]
-            pieces.append(object_inputs(requests[number].frame.rgb, instances, indices, part.preprocessing))
+            pieces.append(inputs_of(requests[number].frame.rgb, instances, indices, part.preprocessing))
         inputs = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
         frame.statistics.lap("crop")
         logits = backend.infer(inputs, scenes[part])

@@ -17,7 +17,7 @@ FP32_ONLY = {"Div", "Reciprocal", "ReduceSum", "ReduceMean", "AveragePool", "Sof
 
 
 def converted(content):
-    graph = onnx.shape_inference.infer_shapes(onnx.load_model_from_string(prepare_graph(content, half=True)))
+    graph = onnx.shape_inference.infer_shapes(prepare_graph(content, half=True))
     onnx.checker.check_model(graph, full_check=True)
     halves = {entry.name for entry in graph.graph.value_info if entry.type.tensor_type.elem_type == TensorProto.FLOAT16}
     return graph, [node for node in graph.graph.node if node.op_type != "Cast" and halves.intersection(node.input)]

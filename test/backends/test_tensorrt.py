@@ -5,7 +5,7 @@ import shutil
 
 import onnx
 import pytest
-from backends_support import assert_agrees_with_onnx_runtime, sealed, write_model
+from backends_support import assert_agrees_with_onnx_runtime, assert_pipeline_agrees_with_the_cpu, sealed, write_model
 
 pytest.importorskip("tensorrt_rtx")
 pytest.importorskip("cuda.bindings.runtime")
@@ -15,12 +15,20 @@ from gpu_simulation_support import SimulatedCuda, simulated_tensorrt
 from attr_perception.backends import selection
 from attr_perception.backends.tensorrt import cuda_runtime, engine_builder
 from attr_perception.backends.tensorrt import opening as tensor_rt
-from attr_perception.backends.tensorrt.engine_builder import FP16, FP32, TensorRt, build_engines, load_tensorrt
+from attr_perception.backends.tensorrt.engine_builder import (
+    FP16,
+    FP32,
+    TensorRt,
+    build_engines,
+    graph_to_build,
+    load_tensorrt,
+)
 from attr_perception.backends.tensorrt.engine_cache import ANY_RTX_GPU, EngineCache, Engines
 from attr_perception.cli import main
 from attr_perception.commands import compile as compile_command
 from attr_perception.errors import InputError
 from attr_perception.model.folder import OBJECTS_GRAPH, SCENE_GRAPH, Model
+from attr_perception.pipeline import Pipeline
 
 builds_without_a_gpu = pytest.mark.skipif(not load_tensorrt().is_rtx, reason="`tensorrt` is installed, and comes first")
 
@@ -99,6 +107,11 @@ def test_batches_of_every_size_are_padded_and_split(machine, part, can_capture):
     assert bool(machine.cuda.graph_launches) == can_capture
 
 
+def test_crops_cut_in_the_engine_give_the_cpus_probabilities(machine):
+    machine.compile = lambda graph, precision: graph if precision == FP32 else b"unloadable"
+    assert_pipeline_agrees_with_the_cpu(Pipeline(backend="tensorrt", engine_dir=str(machine.engine_dir)))
+
+
 def test_engines_are_built_once_and_the_build_is_announced(machine, part):
     assert machine.open(part, "auto").name == "tensorrt"
     assert machine.built == [FP16, FP16]
@@ -114,7 +127,7 @@ def test_the_node_uses_what_compile_wrote(machine, part):
 
 
 def test_the_node_uses_engines_that_were_built_for_any_gpu(machine, part):
-    graphs = {name: part.read(name) for name in (SCENE_GRAPH, OBJECTS_GRAPH)}
+    graphs = {name: graph_to_build(part.read(name), FP16) for name in (SCENE_GRAPH, OBJECTS_GRAPH)}
     EngineCache(machine.engine_dir, part, "tensorrt 11.4.1", ANY_RTX_GPU).write(Engines(FP16, graphs), False)
     machine.open(part)
     assert not machine.built
@@ -138,7 +151,7 @@ def test_stale_or_damaged_engines_are_rebuilt(machine, part, change, tmp_path):
     elif change == "index":
         (cache.folder / "engines.json").write_text(json.dumps([]))
     else:
-        engine = b"unloadable" if change == "unloadable" else other.read(OBJECTS_GRAPH)
+        engine = b"unloadable" if change == "unloadable" else graph_to_build(other.read(OBJECTS_GRAPH), FP16)
         cache.write(Engines(FP16, cache.read().serialized | {OBJECTS_GRAPH: engine}), overwrite=True)
     assert_agrees_with_onnx_runtime(part, machine.open(part), [2])
     assert machine.built == [FP16, FP16]
@@ -147,7 +160,7 @@ def test_stale_or_damaged_engines_are_rebuilt(machine, part, change, tmp_path):
 
 
 def test_fp16_engines_that_give_nan_are_replaced_by_fp32_and_never_cached(machine, part, tmp_path):
-    broken = write_model(tmp_path / "broken", gain=float("nan")).read(OBJECTS_GRAPH)
+    broken = graph_to_build(write_model(tmp_path / "broken", gain=float("nan")).read(OBJECTS_GRAPH), FP16)
     machine.compile = lambda graph, precision: broken if precision == FP16 and b"logits" in graph else graph
     assert machine.open(part).precision == FP32
     assert machine.open(part).precision == FP32

@@ -7,10 +7,12 @@ from onnx import numpy_helper
 
 from attr_perception.backends.gpu import MAX_BATCH
 from attr_perception.backends.onnx_runtime import OnnxRuntimeBackend
-from attr_perception.backends.parity import differences, probe_inputs, require_agreement
+from attr_perception.backends.parity import TOLERANCE, differences, probe_inputs, require_agreement
+from attr_perception.benchmark.scenes import crowd_scene
 from attr_perception.model.crops import Preprocessing
 from attr_perception.model.folder import OBJECTS_GRAPH, SCENE_GRAPH, TAXONOMY, WEIGHTS, Model, PartEntry, write_manifest
 from attr_perception.model.heads import Calibration
+from attr_perception.pipeline import Pipeline
 
 COUNTS = (0, 1, 3, MAX_BATCH, MAX_BATCH + 1)
 COLOURS = ("red", "green", "blue")
@@ -70,6 +72,19 @@ def sealed(folder):
     calibration = {"lamp": {"colour": Calibration(1.0, dict.fromkeys(COLOURS, 0.9))}}
     write_manifest(folder, [PartEntry("", ("lamp",), {}, Preprocessing(16, 0, 8, 1))], calibration, "test")
     return Model.load(folder).parts[0]
+
+
+def assert_pipeline_agrees_with_the_cpu(pipeline):
+    """On a GPU, a Pipeline cuts its crops there."""
+    shot = next(crowd_scene(MAX_BATCH + 18, 1).shots())
+    ours, expected = (
+        each.explain(shot.rgb, shot.instances)[1]
+        for each in (pipeline, Pipeline(model=pipeline.model.folder, backend="onnxruntime"))
+    )
+    assert all(ours)
+    for found, wanted in zip(ours, expected, strict=True):
+        for name in wanted:
+            np.testing.assert_allclose(found[name], wanted[name], atol=TOLERANCE)
 
 
 def assert_agrees_with_onnx_runtime(part, backend, counts=COUNTS):

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from attr_perception.backends.gpu import MAX_BATCH
+from attr_perception.backends.tensorrt.cropping import crop_inside
 from attr_perception.backends.tensorrt.half_precision import prepare_graph
 from attr_perception.errors import InputError
 from attr_perception.model.folder import OBJECTS_GRAPH, SCENE_GRAPH, Part
@@ -47,10 +48,16 @@ def build_engines(library: TensorRt, part: Part, precision: str, portable: bool 
     for graph in (SCENE_GRAPH, OBJECTS_GRAPH):
         content = part.read(graph)
         try:
-            engines[graph] = _build(library, prepare_graph(content, half=precision == FP16), precision, portable)
+            engines[graph] = _build(library, graph_to_build(content, precision), precision, portable)
         except (RuntimeError, ValueError) as error:
             raise InputError(f"{library.version} cannot compile {part.path(graph)}: {error}") from error
     return engines
+
+
+def graph_to_build(content: bytes, precision: str) -> bytes:
+    model = prepare_graph(content, half=precision == FP16)
+    crop_inside(model.graph)
+    return bytes(model.SerializeToString())
 
 
 def _build(library: TensorRt, graph: bytes, precision: str, portable: bool) -> bytes:

@@ -11,7 +11,7 @@ from attr_perception.errors import InputError, reason
 from attr_perception.files import atomic_output, cache_folder, checksum, read_json, write_json
 from attr_perception.model.folder import MANIFEST, OBJECTS_GRAPH, SCENE_GRAPH, Part
 
-BUILD_VERSION = 1
+BUILD_VERSION = 2
 """Raise it when the same graphs would be built into different engines."""
 ANY_RTX_GPU = "any RTX GPU"
 INDEX = "engines.json"

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from attr_perception.backends.gpu import BATCH_SIZES, GpuBackend
+from attr_perception.backends.regions import PIXELS
 from attr_perception.backends.tensorrt.cuda_runtime import CudaStream, DeviceMemory, MirroredArray
 from attr_perception.backends.tensorrt.engine_builder import TensorRt
 from attr_perception.backends.tensorrt.engine_cache import Engines
@@ -40,10 +41,14 @@ class TensorRtBackend(GpuBackend):
         self._scene = self._prepare(scene, 1)
         # The largest batch comes first: it allocates the tensors that the others use a part of.
         self._objects = {size: self._prepare(objects, size) for size in reversed(BATCH_SIZES)}
-        self._pinned = {name: item.host for name, item in self._tensors.items() if isinstance(item, MirroredArray)}
+        self._mirrored = {name: item for name, item in self._tensors.items() if isinstance(item, MirroredArray)}
+        self._pinned = {name: item.host for name, item in self._mirrored.items()}
 
     def _launch_scene(self) -> None:
         self._scene()
+
+    def _upload_pixels(self, count: int) -> None:
+        self._stream.upload(self._mirrored[PIXELS], count)
 
     def _launch_objects(self, size: int) -> None:
         self._objects[size]()
@@ -108,7 +113,7 @@ class TensorRtBackend(GpuBackend):
                     self._tensors[name] = DeviceMemory(math.prod(shape) * np.dtype(dtype).itemsize)
             tensor = self._tensors[name]
             _required(context.set_tensor_address(name, tensor.address), f"set the address of {name}")
-            if isinstance(tensor, MirroredArray):
+            if isinstance(tensor, MirroredArray) and name != PIXELS:
                 (uploads if name in inputs else downloads).append(tensor)
         return uploads, downloads
 

@@ -20,7 +20,7 @@ LARGEST_HALF = float(np.finfo(np.float16).max)
 SMALLEST_HALF = float(np.finfo(np.float16).tiny)
 
 
-def prepare_graph(content: bytes, half: bool) -> bytes:
+def prepare_graph(content: bytes, half: bool) -> onnx.ModelProto:
     model = onnx.load_model_from_string(content)
     foreign = {node.domain for node in model.graph.node} - {"", "ai.onnx"}
     if foreign or model.functions:
@@ -30,7 +30,7 @@ def prepare_graph(content: bytes, half: bool) -> bytes:
     if half:
         model = onnx.shape_inference.infer_shapes(model)
         _Converter(model.graph).convert()
-    return bytes(model.SerializeToString())
+    return model
 
 
 def _cast_bytes_first(graph: onnx.GraphProto) -> None:
