@@ -24,7 +24,6 @@ class Teachers:
 
     def __init__(self, teacher: Teacher, run: Run, student: Network) -> None:
         self._blend, self._margin, known = teacher.blend, student.preprocessing.margin, run.taxonomy.categories
-        self._yields = teacher.yields
         asked = {one_of(name, known, "teacher.categories:") for name in teacher.categories or known}
         self._parts: list[tuple[Network, Tensor]] = []
         for taxonomy, categories, load in _sources(teacher):
@@ -55,8 +54,7 @@ class Teachers:
                 logits.append(infer_batch(network, _inputs_for(network, batch, own, self._margin)).float())
         if not rows:
             return batch
-        overruled = batch["target"][torch.cat(rows)].sum(1) * self._yields
-        return batch | {"teacher_rows": torch.cat(rows), "teacher_logits": torch.cat(logits), "overruled": overruled}
+        return batch | {"teacher_rows": torch.cat(rows), "teacher_logits": torch.cat(logits)}
 
 
 def blend(batch: Batch, chances: Tensor) -> Batch:

@@ -2,10 +2,11 @@
 
 import logging
 import zlib
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -19,6 +20,7 @@ from attr_perception.model.folder import Model, Part
 from attr_perception.networks.building import Network, load_network
 from attr_perception.pictures import read_image
 from attr_perception.taxonomy import Taxonomy
+from attr_perception.training.adapting import Adapting, Role
 from attr_perception.training.data.batches import Samples
 from attr_perception.training.export.folder import Trained, write_model
 from attr_perception.training.generate.camera import LIGHT, SIGN, Backgrounds
@@ -26,15 +28,21 @@ from attr_perception.training.generate.dataset import Drawn, write_dataset
 from attr_perception.training.generate.dice import Dice
 from attr_perception.training.generate.lettering import Lettering
 from attr_perception.training.loop import fit
-from attr_perception.training.recipe import Augmentation, Dataset, Recipe, Teacher
+from attr_perception.training.recipe import Augmentation, Dataset, Recipe
 from attr_perception.training.runs import Run
 
 LEAST_CORRECTIONS, HELD_OUT_ONE_IN, DRAWN = 16, 6, 2000
 _BATCH, _LEARNING_RATE = 32, 1e-3
-_EARLY_WEIGHTS = 80_000
-_DRAWS = {"corrected": 0.6, "unlabelled": 0.04, "neutral": 0.3, "elsewhere": 0.06, "given": 0.4, "drawn": 0.5}
 
 logger = logging.getLogger(__name__)
+
+
+class Source(NamedTuple):
+    """Some objects to train on, and their share of the draws."""
+
+    records: list[Record]
+    role: Role
+    draws: float
 
 
 class Finetuning:
@@ -48,7 +56,7 @@ class Finetuning:
         others = [record for record in records if record.object_name not in held]
         self._corrected = [record for record in others if record in corrected]
         self._unlabelled = [record for record in others if record not in corrected]
-        self._given = [replace(record, attributes={}, soft_labels={}) for record in unlabelled]
+        self._given = _without_labels(unlabelled)
         self._parts = [part for part in parent.parts if len(_of(part, self._corrected)) >= LEAST_CORRECTIONS]
         if not self._parts or not self.changed(self.held_out):
             raise InputError(
@@ -72,17 +80,12 @@ class Finetuning:
 
     def write(self, folder: Path, steps: int) -> None:
         """With the parent's calibration, which a few corrections cannot replace."""
-        parent, seen = self._parent, self._corrected + self._unlabelled
-        sources = {
-            "corrected": self._corrected,
-            "unlabelled": self._unlabelled,
-            "neutral": _neutral(seen, self._work),
-            "given": self._given,
-            "elsewhere": _elsewhere(seen),
-            "drawn": self.drawn(seed=0),
-        }
+        parent = self._parent
+        gains, drawn = _gains(self._corrected + self._unlabelled), self.drawn(seed=0)
         parts = {
-            part.name: Trained(self._train(part, sources, steps), tuple(part.heads)) if part in self._parts else part
+            part.name: Trained(self._train(part, self._sources(part, gains, drawn), gains, steps), tuple(part.heads))
+            if part in self._parts
+            else part
             for part in parent.parts
         }
         calibration = {
@@ -91,39 +94,40 @@ class Finetuning:
         }
         write_model(parts, parent.taxonomy, folder, calibration, f"derived from a model under: {parent.licence}")
 
-    def _train(self, part: Part, sources: dict[str, list[Record]], steps: int) -> Network:
-        network, parent = load_network(part), str(self._parent.folder.resolve())
-        _fix_late_layers(network)
-        own = {name: found for name, records in sources.items() if (found := _of(part, records))}
+    def _sources(self, part: Part, gains: torch.Tensor, drawn: list[Record]) -> list[Source]:
+        corrected, unlabelled, given = (_of(part, each) for each in (self._corrected, self._unlabelled, self._given))
+        logger.info("%s: learning from %d corrected objects", ", ".join(part.heads), len(corrected))
+        # Without a cast to take out, the parent would teach the very mistakes that were corrected.
+        cast = float((gains.max() / gains.min() - 1).clamp(0.1, 1))
+        sources = [
+            Source(corrected, Role.LEARNT, 0.375),
+            Source(unlabelled, Role.LEARNT, 0.25 * cast),
+            Source(_elsewhere(corrected + unlabelled), Role.LEARNT, 0.04),
+            Source(given, Role.KEPT, 0.4),
+            Source(_of(part, drawn), Role.KEPT, 0.5),
+            Source([] if given else _without_labels(unlabelled + corrected), Role.DISGUISED, 0.4),
+        ]
+        return [source for source in sources if source.records]
+
+    def _train(self, part: Part, sources: list[Source], gains: torch.Tensor, steps: int) -> Network:
+        network = load_network(part)
+        roles = torch.tensor([source.role for source in sources for _ in source.records])
         recipe = Recipe(
             categories=tuple(part.heads),
             train=(Dataset(path=self._work),),
-            # Here `freeze` only holds batch norm's statistics still.
-            start_from=parent,
-            freeze=True,
-            teacher=Teacher(model=parent, yields=True),
+            weight_decay=0,
             augment=Augmentation(shrink=0, darken=0, drop_mask=0.1, drop_scene=0.2),
             balance=0,
-            epochs=steps * _BATCH / sum(map(len, own.values())),
+            epochs=steps * _BATCH / len(roles),
             batch_size=_BATCH,
             learning_rate=_LEARNING_RATE,
             checkpoint_steps=2 * steps,
         )
         run = Run.start(self._work / f"run_{part.name}", recipe, part.taxonomy)
-        packs = [(run.pack(records, part.preprocessing), _DRAWS[name] / len(records)) for name, records in own.items()]
-        logger.info("%s: learning from %d corrected objects", ", ".join(part.heads), len(own["corrected"]))
+        packs = [(run.pack(records, part.preprocessing), draws / len(records)) for records, _, draws in sources]
         train, no_val = (Samples(each, part.taxonomy, part.preprocessing) for each in (packs, []))
-        fit(run, network, train, no_val, calibrated_as=part)
+        fit(run, network, train, no_val, training_of=partial(Adapting, parent=part, roles=roles, gains=gains))
         return network.to("cpu", memory_format=torch.contiguous_format)  # type: ignore[call-overload,no-any-return]
-
-
-def _fix_late_layers(network: Network) -> None:
-    """A new camera changes what a backbone's first layers see. Training any others makes it less sure everywhere."""
-    counts = Counter[str]()
-    for name, weights in network.named_parameters():
-        owner, is_in_backbone, _ = name.partition("backbone")
-        weights.requires_grad_(bool(is_in_backbone) and counts[owner] < _EARLY_WEIGHTS)
-        counts[owner] += weights.numel()
 
 
 def has_labels(record: Record, taxonomy: Taxonomy) -> bool:
@@ -135,17 +139,18 @@ def _of(part: Part, records: Sequence[Record]) -> list[Record]:
     return [each for each in records if (own := part.taxonomy.category_of(each.label)) and own.name in part.heads]
 
 
+def _without_labels(records: Sequence[Record]) -> list[Record]:
+    return [replace(record, attributes={}, soft_labels={}) for record in records]
+
+
 def _is_held_out(record: Record) -> bool:
     return zlib.crc32(record.object_name.encode()) % HELD_OUT_ONE_IN == 0
 
 
-def _neutral(records: Sequence[Record], folder: Path) -> list[Record]:
-    """Without labels and without their camera's cast: the nearest thing at hand to what the parent was good at."""
-    copies = {path: folder / f"{number}.jpg" for number, path in enumerate(dict.fromkeys(e.image for e in records))}
-    means = np.mean([cv2.mean(read_image(path))[:3] for path in copies], 0).clip(1)
-    for path, copy in copies.items():
-        cv2.imencode(".jpg", cv2.transform(read_image(path), np.diag(means.mean() / means))[..., ::-1])[1].tofile(copy)
-    return [replace(record, image=copies[record.image], attributes={}, soft_labels={}) for record in records]
+def _gains(records: Sequence[Record]) -> torch.Tensor:
+    """By channel, what makes their pictures grey on average."""
+    means = np.mean([cv2.mean(read_image(path))[:3] for path in {each.image for each in records}], 0).clip(1)
+    return torch.from_numpy(means.mean() / means).float()
 
 
 def _elsewhere(records: Sequence[Record]) -> list[Record]:

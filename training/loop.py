@@ -4,7 +4,7 @@ import logging
 import math
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import cv2
@@ -19,7 +19,6 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
 from attr_perception.errors import InputError
-from attr_perception.model.folder import Part
 from attr_perception.networks.building import Network, infer_batch
 from attr_perception.networks.glidenet import GlideNet
 from attr_perception.networks.vadn import Vadn
@@ -177,7 +176,7 @@ def fit(
     nodes: int = 1,
     workers: int | None = None,
     precision: Any = None,
-    calibrated_as: Part | None = None,
+    training_of: Callable[[Run, Network, Samples, int], Training] = Training,
 ) -> None:
     """Train, from the run's checkpoint if it has one, and store the result in the run."""
     recipe = run.recipe
@@ -185,9 +184,7 @@ def fit(
     if workers is None:
         # On a small CPU, loading in the training process is faster than taking a core from it.
         workers = min((os.cpu_count() or 1) // devices - 1, 16) if on_gpu else (os.cpu_count() or 1) // (4 * devices)
-    training = Training(run, network, train, max(workers, 0))
-    if calibrated_as:
-        training.objective.attribute_loss.calibrate(calibrated_as)
+    training = training_of(run, network, train, max(workers, 0))
     total = sum(training.steps(epochs, devices * nodes) for epochs in (recipe.stage1_epochs, recipe.epochs))
     checkpoint = ModelCheckpoint(
         run.folder, run.checkpoint.stem, every_n_train_steps=recipe.checkpoint_steps, enable_version_counter=False

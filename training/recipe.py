@@ -78,8 +78,6 @@ class Teacher(Section):
     weight: PositiveFloat = 1
     blend: Share = 0
     """The share of samples that are mixed with another, and then labelled by the teacher alone."""
-    yields: bool = False
-    """It teaches only the attributes for which an object has no label."""
     lend_backbone: bool = False
     """Start a VADN from the local backbone of a GlideNet teacher."""
 

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import torch
 from footage_support import pictures, write_video, write_yolo
 from replay_support import lines
 
@@ -9,6 +10,7 @@ from attr_perception.evaluation.changes import Changes
 from attr_perception.evaluation.guard import guarded_objections, objections
 from attr_perception.model.folder import Model
 from attr_perception.taxonomy import street_taxonomy
+from attr_perception.training.adapting import better_logits
 
 STATE, FACING = "traffic_light.state", "vehicle.facing"
 
@@ -35,6 +37,28 @@ def test_new_answers_may_bring_some_mistakes_but_right_ones_may_not_be_lost(befo
     changes, after = Changes(), ["left"] * right + ["right"] * wrong + ["unknown"] * (400 - right - wrong)
     changes.add_results("set", *(results(FACING, [[v, "left"] for v in own]) for own in ([before] * 400, after)), {})
     assert bool(list(objections(changes, street_taxonomy()))) == objected
+
+
+@pytest.mark.parametrize(
+    ("category", "attribute", "with_cast", "taught_by_the_cast"),
+    [
+        ("vehicle", "facing", 0.5, False),
+        ("vehicle", "colour", 0.5, True),
+        ("vehicle", "colour", 9, False),
+        ("traffic_light", "state", 9, True),
+        ("traffic_light", "arrow_left", 9, True),
+    ],
+)
+def test_taking_a_cast_out_makes_no_colour_surer_and_changes_no_lamp(
+    category, attribute, with_cast, taught_by_the_cast
+):
+    taxonomy = street_taxonomy()
+    own = taxonomy.categories[category]
+    outputs = own.attributes[attribute].outputs
+    plain, cast = torch.zeros(2, 1, taxonomy.width)
+    plain[0, outputs.start], cast[0, outputs.start + 1] = 3, with_cast
+    taught = better_logits(plain, cast, torch.tensor([own.index]), taxonomy)
+    assert taught[0, outputs].tolist() == (cast if taught_by_the_cast else plain)[0, outputs].tolist()
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +105,16 @@ def test_lights_are_also_checked_on_drawn_ones_and_an_objection_leaves_no_model(
     assert run("finetune", folder / "first/lights.json", "--out", folder / "worse", "--steps", 2) == 1
     printed = capsys.readouterr().out
     assert "drawn; A is the parent" in printed and "it is worse" in printed and not (folder / "worse").exists()
+
+
+def test_vadn_is_fine_tuned_beside_other_cameras_pictures(corrected, monkeypatch):
+    folder, _ = corrected
+    monkeypatch.setattr("attr_perception.training.finetuning.DRAWN", 40)
+    # Whether two steps pass the guard is chance.
+    monkeypatch.setattr("attr_perception.commands.finetune._compare", lambda *_: [])
+    words = ["--images", folder / "first", "--unlabelled", folder / "first/to_label.json", "--steps", 2]
+    assert run("finetune", folder / "corrected.json", "--model", "vadn", "--out", folder / "vadn", *words) == 0
+    assert Model.load(folder / "vadn").sha256["weights.safetensors"] != Model.load("vadn").sha256["weights.safetensors"]
 
 
 def test_a_file_that_nobody_corrected_is_refused(corrected, capsys):

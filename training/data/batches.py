@@ -171,8 +171,10 @@ class TrainingBatches(torch.utils.data.Dataset[Batch]):
         rng = np.random.default_rng([self.seed, number])
         indices = self._cumulative.searchsorted(rng.random(self.batch_size)).clip(max=len(self.samples) - 1).tolist()
         if self.shares.enabled:
-            return collate([self.samples.augmented(index, self.shares, rng) for index in indices])
-        return collate([self.samples.plain(index) for index in indices])
+            batch = collate([self.samples.augmented(index, self.shares, rng) for index in indices])
+        else:
+            batch = collate([self.samples.plain(index) for index in indices])
+        return batch | {"samples": torch.tensor(indices)}
 
 
 def collate(samples: Sequence[Inputs]) -> Batch:

@@ -64,13 +64,13 @@ class AttributeLoss(nn.Module):
         single = allowed * (choices.gather(1, groups) == 1)
         return -(in_list.sum() + (torch.maximum(single, soft) * log_odds).sum()) / len(logits)
 
-    def distillation(self, logits: Tensor, batch: Batch) -> Tensor:
-        """Zero for the objects that no teacher has seen."""
+    def distillation(self, logits: Tensor, batch: Batch, overruled: Tensor | None = None) -> Tensor:
+        """Zero for the objects that no teacher has seen, and for the attributes in which `overruled` marks a value."""
         rows = batch["teacher_rows"]
         groups = self.group_of[batch["category"][rows].long()]
         ours = self.log_softmax(logits[rows] / _DISTILLATION_TEMPERATURE, groups)
         theirs = self.log_softmax(batch["teacher_logits"] / _DISTILLATION_TEMPERATURE, groups)
-        is_taught = (groups < self.padding) & (self.spread(batch["overruled"], groups) == 0)
+        is_taught = (groups < self.padding) & (overruled is None or self.spread(overruled, groups) == 0)
         divergence = (theirs.exp() * (theirs - ours) * is_taught).sum()
         return _DISTILLATION_TEMPERATURE**2 * divergence / len(logits)
 
