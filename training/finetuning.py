@@ -32,7 +32,7 @@ from attr_perception.training.recipe import Augmentation, Dataset, Recipe
 from attr_perception.training.runs import Run
 
 LEAST_CORRECTIONS, HELD_OUT_ONE_IN, DRAWN = 16, 6, 2000
-_BATCH, _LEARNING_RATE = 32, 1e-3
+_BATCH, _LEARNING_RATE, _ENOUGH_GIVEN = 32, 1e-3, 100
 
 logger = logging.getLogger(__name__)
 
@@ -105,7 +105,7 @@ class Finetuning:
             Source(_elsewhere(corrected + unlabelled), Role.LEARNT, 0.04),
             Source(given, Role.KEPT, 0.4),
             Source(_of(part, drawn), Role.KEPT, 0.5),
-            Source([] if given else _without_labels(unlabelled + corrected), Role.DISGUISED, 0.4),
+            Source(_without_labels(unlabelled + corrected) if len(given) < _ENOUGH_GIVEN else [], Role.DISGUISED, 0.4),
         ]
         return [source for source in sources if source.records]
 

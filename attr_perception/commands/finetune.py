@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--model", default=DEFAULT_MODEL, help="the parent (default: %(default)s)")
     add("--images", type=Path, help="where the corrected files' image names start (default: their folders)")
     files: dict[str, Any] = {"nargs": "+", "type": Path, "default": [], "metavar": "COCO"}
-    add("--unlabelled", **files, help="more objects, on which it is to answer as its parent")
+    add("--unlabelled", **files, help="objects from other cameras, on which it is to answer as its parent")
     add("--guard", **files, help="labelled objects on which it must not get worse")
     add("--steps", type=flags.count, default=150, help="for each part that has corrections (default: %(default)s)")
     add("--overwrite", action="store_true")
