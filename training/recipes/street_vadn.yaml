@@ -7,11 +7,13 @@ balance: 0.4
 batch_size: 32
 learning_rate: 0.002
 backbone_rate_factor: 0.15
-checkpoint_steps: 3000
+checkpoint_steps: 1000
 parts:
   vehicles:
     categories: [vehicle]
-    network: {name: vadn, crop_size: 80, margin: 0.08, roi_size: 5, appearance_width: 256, hidden: 192, max_length: 7}
+    network:
+      {name: vadn, crop_size: 80, margin: 0.08, roi_size: 5, roi_channels: 36, appearance_width: 256, hidden: 192,
+       max_length: 7}
     train:
       - {path: $STREET/kitti/train.json, weight: 9}
       - {path: $MORE/bdd100k/train.json, weight: 0.5, min_pixels: 3000}
@@ -30,7 +32,7 @@ parts:
     epochs: 3.5
   people:
     categories: [pedestrian, two_wheeler]
-    network: {name: vadn, crop_size: 80, margin: 0.1, roi_size: 5, max_length: 6}
+    network: {name: vadn, crop_size: 80, margin: 0.1, roi_size: 5, roi_channels: 32, max_length: 6}
     train:
       - {path: $STREET/kitti/train.json, weight: 4}
       - {path: $MORE/jaad/train.json, weight: 1.5}
@@ -50,7 +52,9 @@ parts:
   lights:
     categories: [traffic_light]
     network:
-      {name: vadn, backbone: mobilenetv4_conv_small.e2400_r224_in1k, crop_size: 64, roi_size: 4, max_length: 7}
+      {name: vadn, backbone: mobilenetv4_conv_small.e2400_r224_in1k, crop_size: 64, roi_size: 4, roi_channels: 32,
+       max_length: 7}
+    teacher: {model: glidenet, lend_backbone: yes, weight: 3}
     train:
       - {path: $DERIVED/labels/bdd100k_train_sheets.json, weight: 6}
       - {path: $STREET/lights/train.json, weight: 4}
@@ -68,7 +72,7 @@ parts:
     epochs: 3
   signs:
     categories: [traffic_sign]
-    network: {name: vadn, crop_size: 48, margin: 0.08, roi_size: 3, max_length: 6}
+    network: {name: vadn, crop_size: 48, margin: 0.08, roi_size: 3, roi_channels: 32, max_length: 6}
     train:
       - {path: $DERIVED/labels/bdd100k_train_sheets.json, weight: 3}
       - {path: $STREET/gtsrb/train.json, weight: 1.5}
