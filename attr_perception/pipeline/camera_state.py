@@ -76,7 +76,7 @@ class CameraState:
         sightings = self._track(frame, stamp, will_carry=True)
         if self._settings.reuse:
             lasting = {state: each for state, each in sightings.items() if not state.is_instant}
-            yield from self._infer_due(frame, lasting, stamp, budget, max(period_s, 0))
+            yield from self._infer_due(frame, lasting, stamp, budget, period_s)
         self._follow_over_the_ground(frame, sightings, stamp)
 
     def carry(self, frame: Frame, stamp: float, budget: int) -> Work[None]:
