@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Callable, Iterable
 from enum import Enum, auto
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -125,10 +126,11 @@ class Pipeline:
             step = camera.carry
             self._notice_stillness(frame, list(camera.last_seen.values()), stamp)
         elif turn is Turn.CORRECT and camera.timeline.step_to(stamp) is Step.NEXT:
-            step, frame.statistics.frozen = camera.correct, self.statistics.frozen
+            step = partial(camera.correct, at_once=self.budget.objects)
+            frame.statistics.frozen = self.statistics.frozen
         else:
             return None
-        allowance = self.budget.allowance()
+        allowance = frame.statistics.budget = self.budget.allowance()
         yield from step(frame, stamp, allowance)
         self._finish(frame)
         seconds, read = frame.statistics.seconds, frame.statistics.read

@@ -70,13 +70,23 @@ class CameraState:
         self._follow_over_the_ground(frame, sightings, stamp)
         self._publish(frame, sightings, stamp)
 
-    def correct(self, frame: Frame, stamp: float, budget: int) -> Work[None]:
-        """Takes the mask of a frame that has been answered. What is read from every image is not read again."""
+    def correct(self, frame: Frame, stamp: float, budget: int, at_once: int) -> Work[None]:
+        """Takes the mask of a frame that has been answered. What is read from every image is not read again.
+
+        New images may go first before each `at_once` objects. If one brings a mask, the rest is left undone.
+        """
         period_s = stamp - self.timeline.stamps[-1] if self.timeline.stamps else 0
         sightings = self._track(frame, stamp, will_carry=True)
-        if self._settings.reuse:
-            lasting = {state: each for state, each in sightings.items() if not state.is_instant}
-            yield from self._infer_due(frame, lasting, stamp, budget, period_s)
+        unread = {state: each for state, each in sightings.items() if self._settings.reuse and not state.is_instant}
+        while unread and (room := min(budget - len(frame.inferred), at_once)) > 0:
+            yield Request(frame, (), {})
+            if self.timeline.stamps[-1] != stamp:
+                return
+            before = len(frame.inferred)
+            yield from self._infer_due(frame, unread, stamp, room, period_s)
+            if len(frame.inferred) - before < room:
+                break
+            unread = {state: each for state, each in unread.items() if each.result.track_id not in frame.inferred}
         self._follow_over_the_ground(frame, sightings, stamp)
 
     def carry(self, frame: Frame, stamp: float, budget: int) -> Work[None]:
@@ -107,7 +117,9 @@ class CameraState:
         self.timeline.add(stamp)
         frame.leave_out(doubles([each.instance for each in frame.sightings], frame.categories))
         newest = self.timeline.stamps[-1]
-        picture = GreyPicture(frame.rgb) if will_carry and stamp == newest else None
+        picture = None
+        if will_carry and stamp == newest:
+            picture = self._carrier.picture_at(stamp) or GreyPicture(frame.rgb)
         expected = self._carrier.expected(picture, stamp) if picture else []
         carried = {each.track_id: each.box for each in expected if each.is_certain}
         instances = [each.instance for each in frame.sightings]
@@ -152,7 +164,6 @@ class CameraState:
     def _infer_due(
         self, frame: Frame, sightings: Sightings, stamp: float, budget: int, mask_period_s: float = 0
     ) -> Work[None]:
-        frame.statistics.budget = budget
         due = choose(list(sightings), stamp, budget, self._settings.min_confidence == 0, mask_period_s)
         frame.statistics.lap("schedule")
         if not due:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby
 from operator import itemgetter
@@ -30,7 +30,10 @@ logger = logging.getLogger(__name__)
 
 
 class Request(NamedTuple):
-    """`scenes` are those of a recent frame from this camera. Any that is needed and missing is added."""
+    """`scenes` are those of a recent frame from this camera. Any that is needed and missing is added.
+
+    One without sightings marks a place where the work may wait for more urgent work.
+    """
 
     frame: Frame
     sightings: Sequence[Sighting]
@@ -72,6 +75,10 @@ class LoadedModel:
 
     def run_together(self, works: Iterable[Work[None]]) -> None:
         """An error of the network is raised inside the work whose objects caused it."""
+        list(self.in_steps(works))
+
+    def in_steps(self, works: Iterable[Work[None]]) -> Iterator[bool]:
+        """`run_together`, which yields True wherever the work may wait."""
         requests: dict[Work[None], Request] = {}
         replies: dict[Work[None], Any] = dict.fromkeys(works)
         while replies:
@@ -81,6 +88,8 @@ class LoadedModel:
                     asked[work].frame.statistics.resume()
                 with suppress(StopIteration):
                     requests[work] = work.throw(reply) if isinstance(reply, Exception) else work.send(reply)
+            if any(not each.sightings for each in requests.values()):
+                yield True
             replies = dict(zip(requests, self._replies(list(requests.values())), strict=True))
 
     def _replies(self, requests: list[Request]) -> list[Any]:
@@ -106,7 +115,8 @@ class LoadedModel:
         for (frame, sightings, _), own in zip(requests, logits, strict=True):
             frame.statistics.resume()
             replies.append(self._probabilities(own, sightings))
-            frame.statistics.read, frame.statistics.non_finite = len(sightings), sum(not each for each in replies[-1])
+            frame.statistics.read += len(sightings)
+            frame.statistics.non_finite += sum(not each for each in replies[-1])
             frame.statistics.lap("fuse")
         return replies
 

@@ -61,7 +61,7 @@ def _run(model: str, stop: threading.Event) -> int:
                 return 0 if stop.is_set() else 2
         while not stop.is_set():
             try:
-                executor.spin_once(timeout_sec=0.2)
+                executor.spin_once()
             except Exception as error:
                 node.survive(error)
         return 0

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from attr_perception.tracking.flow import POINTS, cells_to_follow, follow
 from attr_perception.tracking.motion import Floats, areas, centres, sides
+from attr_perception.tracking.overlap import overlaps
 from attr_perception.tracking.picture import GreyPicture
 from attr_perception.tracking.pinning import pin
 from attr_perception.tracking.silhouettes import GRID
@@ -18,18 +19,22 @@ MAX_PICTURES = 64
 _LEAST_INSIDE = 0.05
 _VELOCITY_MEMORY_S = 0.06
 _MOST_GROWTH = 1.5
+_SAME_PIXELS = 0.6
+"""The overlap from which a corrected box moves as the one that it replaces did."""
 _ALL_OVER = cells_to_follow(np.ones((1, GRID**2), np.float32))
 
 _CARRIED = np.dtype(
     [
         ("id", np.int64),
         ("box", float, 4),  # it may reach beyond the frame
+        ("start", float, 4),  # its box in the picture before
         ("velocity", float, 4),
         ("cells", np.intp, POINTS),
         ("is_pinned", bool),
         ("unseen_s", float),
     ]
 )
+_NONE = np.empty(0, _CARRIED)
 
 
 class Carried(NamedTuple):
@@ -58,10 +63,13 @@ class Carrier:
 
     def advance(self, picture: GreyPicture, stamp: float) -> list[Carried]:
         """To a picture that is newer than all before it."""
-        last = self._stages[-1] if self._stages else _Stage(stamp, picture, np.empty(0, _CARRIED))
+        last = self._stages[-1] if self._stages else _Stage(stamp, picture, _NONE)
         kept = [stage for stage in self._stages[1 - MAX_PICTURES :] if stamp - stage.stamp <= self._most_s]
         self._stages = [*kept, self._step(last, picture, stamp)]
         return self._inside(self._stages[-1])
+
+    def picture_at(self, stamp: float) -> GreyPicture | None:
+        return next((stage.picture for stage in self._stages if stage.stamp == stamp), None)
 
     def expected(self, picture: GreyPicture, stamp: float) -> list[Carried]:
         """Where the objects of the last mask are in the picture of the next."""
@@ -96,9 +104,12 @@ class Carrier:
             objects["velocity"][rows] = seen["velocity"][others]
         self._stages, self._mask_stamp = [_Stage(stamp, picture, objects)], stamp
         for stage in later:
-            self._stages.append(self._step(self._stages[-1], stage.picture, stage.stamp))
+            self._stages.append(self._step(self._stages[-1], stage.picture, stage.stamp, stage.objects))
 
-    def _step(self, last: _Stage, picture: GreyPicture | None, stamp: float) -> _Stage:
+    def _step(
+        self, last: _Stage, picture: GreyPicture | None, stamp: float, followed: NDArray[np.void] = _NONE
+    ) -> _Stage:
+        """`followed` are what an earlier step between the same two pictures gave."""
         objects, seconds = last.objects.copy(), stamp - last.stamp
         if not len(objects) or stamp - self._mask_stamp > self._most_s:
             return _Stage(stamp, picture, objects[:0])
@@ -106,8 +117,14 @@ class Carrier:
         found = _moved(boxes, objects["velocity"] * seconds)
         if last.picture and picture:
             free = ~objects["is_pinned"]
-            found[free], is_found[free] = follow(
-                last.picture, picture, boxes[free], found[free], objects["cells"][free]
+            if len(guides := followed[(followed["unseen_s"] == 0) & ~followed["is_pinned"]]):
+                likeness = overlaps(boxes, guides["start"])
+                is_found = free & (likeness.max(1) >= _SAME_PIXELS)
+                guides = guides[likeness[is_found].argmax(1)]
+                found[is_found] = _moved_alike(boxes[is_found], guides["start"], guides["box"])
+            rows = np.flatnonzero(free & ~is_found)
+            found[rows], is_found[rows] = follow(
+                last.picture, picture, boxes[rows], found[rows], objects["cells"][rows]
             )
             # Found again, it might be its neighbour.
             for row in np.flatnonzero(~free & (objects["unseen_s"] == 0)):
@@ -115,7 +132,8 @@ class Carrier:
                     found[row], is_found[row] = box, True
         trust = seconds / (seconds + _VELOCITY_MEMORY_S)
         objects["velocity"] += trust * ((found - boxes) / seconds - objects["velocity"])
-        objects["box"], objects["unseen_s"] = found, np.where(is_found, 0, objects["unseen_s"] + seconds)
+        objects["start"], objects["box"] = boxes, found
+        objects["unseen_s"] = np.where(is_found, 0, objects["unseen_s"] + seconds)
         is_inside = (areas(found.clip(0, self._frame)) >= _LEAST_INSIDE * areas(found))[:, 0]
         return _Stage(stamp, picture, objects[is_inside & (objects["unseen_s"] <= MAX_UNSEEN_S)])
 
@@ -130,3 +148,7 @@ def _moved(boxes: Floats, shifts: Floats) -> Floats:
     growth = np.sqrt((sides(boxes + shifts) / sides(boxes)).clip(1 / _MOST_GROWTH, _MOST_GROWTH).prod(1, keepdims=True))
     centre, half = centres(boxes + shifts), np.maximum(sides(boxes) * growth, 1) / 2
     return np.hstack((centre - half, centre + half))
+
+
+def _moved_alike(boxes: Floats, starts: Floats, ends: Floats) -> Floats:
+    return np.tile(centres(ends), 2) + (boxes - np.tile(centres(starts), 2)) * np.tile(sides(ends) / sides(starts), 2)

@@ -13,9 +13,10 @@ from attr_perception.tracking.picture import GreyPicture
 from attr_perception.tracking.silhouettes import GRID, cell_centres
 
 POINTS = 16
-_TILE, _OBJECT = 64, 36
+_TILE, _OBJECT = 68, 36
 _TILES_AT_ONCE = 256
-_WINDOW, _LEVELS = (13, 13), 2
+# OpenCV is twice as fast on widths that are multiples of 8. It skips a level that is no wider than the window.
+_WINDOW, _LEVELS = (16, 9), 2
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.05)
 _MOST_RETURN_ERROR = 1.0
 _LEAST_POINTS = 3

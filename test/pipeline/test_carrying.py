@@ -1,3 +1,5 @@
+from dataclasses import replace
+from itertools import chain
 from unittest import mock
 
 import numpy as np
@@ -54,6 +56,49 @@ def test_a_late_mask_brings_new_objects_up_to_the_newest_frame_and_ends_those_it
     (result,) = pipeline.carry(rgb, 6 / 20)
     assert result.track_id == 2 and np.allclose(result.box, instances[1].box, atol=2)
     assert result.attributes["colour"].stamp == 2 / 20
+
+
+def test_a_late_mask_corrects_a_followed_box_without_following_it_again():
+    pipeline = colour_pipeline(output="camera")
+    rgb, instances = swerving(0)
+    pipeline.process(rgb, [replace(each, box=tuple(np.add(each.box, (4, 0, 4, 0)))) for each in instances], 0)
+    for number in range(1, 6):
+        pipeline.carry(swerving(number)[0], number / 20)
+    with mock.patch("cv2.calcOpticalFlowPyrLK", side_effect=AssertionError):
+        pipeline.correct(*swerving(2), 2 / 20)
+    rgb, instances = swerving(6)
+    assert np.allclose([each.box for each in pipeline.carry(rgb, 6 / 20)], [each.box for each in instances], atol=1.5)
+
+
+def queue(number):
+    return road([(20 + 70 * place + number, 30 + 80 * (place % 2), RED) for place in range(5)])
+
+
+def waiting_late_mask():
+    """Of a camera whose own share is two objects, and to which the others have left theirs."""
+    pipeline, *others = colour_pipeline(output="camera", objects_per_frame=6).for_cameras(3)
+    for each in (pipeline, *others):
+        each.process(queue(0)[0], [], 0)
+    pipeline.carry(queue(2)[0], 2 / 20)
+    return pipeline, pipeline.loaded_model.in_steps([pipeline.work(Turn.CORRECT, *queue(1), 1 / 20)])
+
+
+def test_images_are_answered_between_the_steps_of_a_late_mask():
+    pipeline, steps = waiting_late_mask()
+    known = []
+    for number, _ in enumerate(chain(steps, [None]), 3):
+        colours = [values(each)["colour"] for each in pipeline.carry(queue(number)[0], number / 20)]
+        assert len(colours) == 5
+        known.append(colours.count("red"))
+    assert known == [0, 2, 4, 5]
+
+
+def test_a_late_mask_that_waits_gives_way_to_a_newer_one():
+    pipeline, steps = waiting_late_mask()
+    next(steps)
+    pipeline.process(*queue(3), 3 / 20)
+    assert not list(steps)
+    assert {each.attributes["colour"].stamp for each in pipeline.carry(queue(4)[0], 4 / 20)} <= {3 / 20, 4 / 20}
 
 
 @pytest.mark.parametrize(("threshold", "waits"), [(0.7, {0.6}), (1.1, {0.4})])

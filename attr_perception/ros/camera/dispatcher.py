@@ -1,6 +1,7 @@
 """Does the waiting work of all cameras: their answers together, so that they share batches, and then late masks."""
 
 from collections import deque
+from collections.abc import Iterator
 from typing import Protocol
 
 from rclpy.node import Node
@@ -28,6 +29,7 @@ class Dispatcher:
         self.cameras: deque[Camera] = deque()
         self.is_receiving = False
         self._deferrals = 0
+        self._late_steps: Iterator[bool] | None = None
         self._condition = node.create_guard_condition(self._work)
 
     def close(self) -> None:
@@ -45,9 +47,12 @@ class Dispatcher:
             return
         self._deferrals = 0
         self._model.run_together([camera.answer() for camera in self.cameras])
-        # One in each turn, so that no image waits for more than one.
-        if late := next((camera for camera in self.cameras if camera.has_late_mask), None):
+        if not self._late_steps and (late := next((each for each in self.cameras if each.has_late_mask), None)):
             self.cameras.remove(late)
             self.cameras.append(late)
-            self._model.run(late.take_late_mask())
+            self._late_steps = self._model.in_steps([late.take_late_mask()])
+        # One step in each turn, so that no image waits for more than one.
+        if self._late_steps:
+            if not next(self._late_steps, False):
+                self._late_steps = None
             self.wake()
