@@ -95,6 +95,11 @@ class AttributeSpec(_AttributeKeys):
     outputs: slice
     """Its place in the category's output vector."""
 
+    @property
+    def is_paint(self) -> bool:
+        """Whether it is a colour of reflected light, which a cast changes."""
+        return self.needs_colour and not self.lamps
+
     def __hash__(self) -> int:
         return id(self)
 

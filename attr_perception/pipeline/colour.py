@@ -1,4 +1,4 @@
-"""What the pixels themselves say of colour, whatever the network says: whether there is any, and a lamp's hue.
+"""What the pixels say of colour, whatever the network says: whether there is any, a cast, and a lamp's hue.
 
 Chroma is a pixel's highest channel less its lowest; hues are in degrees. The limits were chosen on real lights, and
 `attr-perception benchmark --only lights` measures what they catch and cost.
@@ -21,6 +21,9 @@ WHITE = "white"
 _PATCH_SIDE = 32
 _FRAME_SAMPLES = (48, 384)
 _GREY_CHROMA, _MOST_TINT = 6, 0.2
+_BLACK, _BURNT_OUT = 40, 200
+_MOST_CAST, _NEUTRAL_SHARE = 0.15, 0.05
+"""A cast is the length of the channels' logarithms less their mean: 0.15 is one channel a fifth too strong."""
 
 _BANDS = {"red": (300, 18), "amber": (18, 42), "yellow": (42, 85), "green": (85, 200), "blue": (200, 270)}
 _IN_BAND = np.array(
@@ -38,6 +41,18 @@ def has_colour(rgb: Image, boxes: Iterable[Box]) -> bool:
     """False for a grey picture, also with noise or a slight tint. At night the only colour may be inside a box."""
     grids = (rgb[:: rgb.shape[0] // side + 1, :: rgb.shape[1] // side + 1] for side in _FRAME_SAMPLES)
     return any(map(_is_coloured, grids)) or any(_is_coloured(_patch(rgb, box)) for box in boxes)
+
+
+def has_cast(rgb: Image) -> bool:
+    """Whether nearly all of the picture leans to one hue, so that paint cannot be told from the light on it."""
+    side = _FRAME_SAMPLES[0]
+    channels = rgb[:: rgb.shape[0] // side + 1, :: rgb.shape[1] // side + 1].reshape(-1, 3).T.astype(np.float32, "C")
+    logs = np.log(channels[:, (channels.max(0) > _BLACK) & (channels.min(0) < _BURNT_OUT)] + 8)
+    if logs.shape[1] < 1 / _NEUTRAL_SHARE:
+        return False
+    logs -= logs.mean(0)
+    hue = np.sort(logs)[:, logs.shape[1] // 2]
+    return bool(np.count_nonzero(hue @ logs <= _MOST_CAST * np.linalg.norm(hue)) < _NEUTRAL_SHARE * logs.shape[1])
 
 
 def possible_lamps(rgb: Image, box: Box) -> set[str]:

@@ -32,6 +32,7 @@ class Sight(NamedTuple):
     has_colour: bool = True
     lamps: Collection[str] = LAMPS
     is_frozen: bool = False
+    has_cast: bool = False
 
 
 class Observation(NamedTuple):
@@ -100,7 +101,8 @@ class Instant(Estimator):
         """The probabilities and the legibility. What is ruled out passes its probability to no other value."""
         spec, sight, probabilities = self.spec, observation.sight, observation.probabilities[self.spec.name]
         largeness = min(max((sight.size_px - UNREADABLE_PX) / (spec.legible_px - UNREADABLE_PX), 0.0), 1.0)
-        legibility = largeness * sight.presence if sight.has_colour or not spec.needs_colour else 0.0
+        lacks_colour = (spec.needs_colour and not sight.has_colour) or (sight.has_cast and spec.is_paint)
+        legibility = 0.0 if lacks_colour else largeness * sight.presence
         if spec.lamps:
             possible = [value not in spec.lamps or spec.lamps[value] in sight.lamps for value in spec.values]
             probabilities = probabilities * np.array(possible)

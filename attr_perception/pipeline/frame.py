@@ -1,12 +1,13 @@
 """One frame on its way through the pipeline."""
 
 from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 from attr_perception.model.folder import Model
 from attr_perception.model.heads import Head
 from attr_perception.objects import Image, Instance, ObjectAttributes, Viewpoint
-from attr_perception.pipeline.colour import WHITE, has_colour, possible_lamps
+from attr_perception.pipeline.colour import WHITE, has_cast, has_colour, possible_lamps
 from attr_perception.pipeline.estimators import Floats, Sight
 from attr_perception.pipeline.statistics import FrameStatistics
 from attr_perception.pipeline.validation import checked_image, checked_instances
@@ -48,6 +49,10 @@ class Frame:
     def categories(self) -> list[str]:
         return [each.category.name for each in self.sightings]
 
+    @cached_property
+    def _has_cast(self) -> bool:
+        return has_cast(self.rgb)
+
     def add(self, instances: Iterable[Instance]) -> None:
         model = self._model
         for instance in checked_instances(instances, self.rgb):
@@ -81,4 +86,5 @@ class Frame:
                 and sum(odds[spec.values.index(value)] for value in spec.white_is_green) >= spec.precision
             ):
                 lamps.add("green")
-        return Sight(size, presence, not self.statistics.colourless, lamps, self.statistics.frozen)
+        is_tinted = any(head.spec.is_paint for head in sighting.heads.values()) and self._has_cast
+        return Sight(size, presence, not self.statistics.colourless, lamps, self.statistics.frozen, is_tinted)

@@ -137,6 +137,31 @@ def test_a_grey_picture_gives_unknown_for_what_needs_colour_and_says_so(told, ga
     assert (car["form"].value, car["colour"].value, car["colour"].confidence) == ("sedan", "unknown", 0)
 
 
+def street(gains, paint=(200, 200, 200)):
+    rgb = np.full((120, 110, 3), 110) + np.random.default_rng(0).normal(0, 4, (120, 110, 3))
+    rgb[:20], rgb[10:110, 10:100] = (120, 160, 215), paint
+    return (rgb * gains).clip(0, 255).astype(np.uint8), [Instance("car", (10, 10, 100, 110))]
+
+
+@pytest.mark.parametrize("gains", [(0.45, 1.25, 0.5), (0.6, 1, 0.6), (0.4, 0.7, 1), (1, 0.5, 1), (1, 0.5, 0.5)])
+def test_paint_is_unknown_under_a_cast_of_any_hue_but_a_track_keeps_what_it_had(told, gains):
+    told.tell("vehicle", form="sedan", colour="green")
+    car = told.pipeline.predict(*street(gains))[0].attributes
+    assert (car["form"].value, car["colour"].value) == ("sedan", "unknown")
+    told.tell("vehicle", colour="white")
+    told.pipeline.reset()
+    for number in range(21):
+        (car,) = told.pipeline.process(*street(np.power(gains, min(number / 5, 1))), number / 10)
+        told.tell("vehicle", colour="green" if number >= 4 else "white")
+    assert car.attributes["colour"].value == "white"
+
+
+@pytest.mark.parametrize("gains", [(1, 1, 1), (1, 0.95, 0.88)])
+def test_a_car_that_fills_most_of_the_picture_is_no_cast(told, gains):
+    told.tell("vehicle", colour="red")
+    assert told.pipeline.predict(*street(gains, paint=(190, 20, 20)))[0].attributes["colour"].value == "red"
+
+
 @pytest.mark.parametrize(("lamp", "arrow"), [(GREEN, "green"), (RED, "unknown"), (WHITE, "unknown")])
 def test_a_green_arrow_needs_a_green_lamp_and_may_be_beside_a_red_one(told, lamp, arrow):
     rgb = cv2.arrowedLine(light(RED), (64, 85), (46, 85), lamp, 3, tipLength=0.5)
