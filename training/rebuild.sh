@@ -42,6 +42,14 @@ sheets() {
   label kitti_examples "$STREET/kitti/train.json" --answers labels/kitti_train_form.csv --only-labelled
 }
 
+stencilled() {
+  local split seed count suffix
+  while read -r split seed count suffix; do
+    once "$DERIVED/stencilled$suffix" generate --count "$count" --seed "$seed" \
+      --stencil "$labels/bdd100k_${split}_sheets.json" {"$STREET"/lights,"$MORE"/lisa}/"$split".json
+  done <<< $'train 0 20000\nval 1 800 _val'
+}
+
 teacher() { train teacher; }
 
 taught() {
@@ -61,7 +69,7 @@ glidenet() { train glidenet; }
 vadn() { train vadn; }
 classifier() { train classifier; }
 
-[ $# -gt 0 ] || set -- generated sheets teacher taught glidenet vadn
+[ $# -gt 0 ] || set -- generated sheets stencilled teacher taught glidenet vadn
 for step; do
   "$step"
 done

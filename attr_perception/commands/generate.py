@@ -1,4 +1,4 @@
-"""`attr-perception generate`: drawn lights and signs, empty boxes, repainted vehicles, or degraded real lights."""
+"""`attr-perception generate`: drawn lights and signs, empty boxes, repainted vehicles, or changed real lights."""
 
 import argparse
 import os
@@ -15,6 +15,7 @@ from attr_perception.training.generate.dice import Dice
 from attr_perception.training.generate.empty_boxes import EmptyBoxes
 from attr_perception.training.generate.lettering import Lettering
 from attr_perception.training.generate.repaint import Repainter
+from attr_perception.training.generate.stencils import Stenciller
 
 MAX_COUNT = 2_000_000
 
@@ -30,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--hard-lights", type=Path, metavar="COCO", help="instead, degrade this file's real lights into val.json")
     add("--repaint", type=Path, metavar="COCO", help="instead, give new colours to the vehicles that `label` read here")
     add("--empty-boxes", type=Path, nargs="+", metavar="COCO", help="instead, cut boxes with no object from these")
+    add("--stencil", type=Path, nargs="+", metavar="COCO", help="instead, make arrows and figures of these round lamps")
     add = parser.add_argument
     add("--workers", type=int, default=os.cpu_count(), help="processes (default: one for each core)")
     add("--overwrite", action="store_true")
@@ -39,9 +41,10 @@ def run(arguments: argparse.Namespace) -> None:
     if not 1 <= arguments.count <= MAX_COUNT or arguments.workers < 1:
         raise InputError(f"--count must be from 1 to {MAX_COUNT}, and --workers at least 1")
     real = arguments.hard_lights or arguments.repaint
-    if real or arguments.empty_boxes:
-        refuse_unused(arguments, ("backgrounds", "fonts"), "with --hard-lights, --repaint or --empty-boxes")
-    sources = {file: read_coco(file) for file in ([real] if real else arguments.empty_boxes or arguments.backgrounds)}
+    files = [real] if real else arguments.empty_boxes or arguments.stencil
+    if files:
+        refuse_unused(arguments, ("backgrounds", "fonts"), "with --hard-lights, --repaint, --empty-boxes or --stencil")
+    sources = {file: read_coco(file) for file in files or arguments.backgrounds}
     records = [record for in_file in sources.values() for record in in_file]
     require_free(arguments.out, arguments.overwrite, {*sources, *(record.image for record in records)}, is_folder=True)
     draw: Callable[[int, Dice], Sample]
@@ -51,6 +54,8 @@ def run(arguments: argparse.Namespace) -> None:
         draw = Repainter(records, real)
     elif arguments.empty_boxes:
         draw = EmptyBoxes(sources, Dice(str(arguments.seed)))
+    elif arguments.stencil:
+        draw = Stenciller(records)
     else:
         draw = Drawn(Lettering(arguments.fonts), Backgrounds(records, Dice(str(arguments.seed))))
     name = "val.json" if arguments.hard_lights else "train.json"

@@ -156,6 +156,37 @@ def test_repainting_colours_the_vehicle_and_not_what_hides_it(tmp_path):
         assert np.abs(read_image(record.image)[:, 48:].astype(int) - 200).max() < 5
 
 
+def green_light():
+    return cv2.circle(np.full((90, 40, 3), 30, np.uint8), (20, 60), 14, (20, 230, 160), -1, cv2.LINE_AA)
+
+
+def test_a_stencilled_lamp_keeps_its_colour_and_points_where_its_label_says(tmp_path):
+    source = coco_of(tmp_path / "real", green_light(), attributes={"state": "green"})
+    assert generate(tmp_path / "out", "--count", 120, "--stencil", source) == 0
+    pictures = {}
+    for record in read_coco(tmp_path / "out/train.json"):
+        arrows = [way for way in DIRECTIONS if record.attributes[f"arrow_{way}"] == ("green",)]
+        assert record.attributes["state"] == ("green",) and len(arrows) <= 1
+        pictures.setdefault((*arrows, *record.attributes["kind"])[0], []).append(read_image(record.image))
+    moments = {
+        name: cv2.moments((np.mean(each, 0) @ (-1, 1, 0) - 100).clip(0).astype(np.float32))
+        for name, each in pictures.items()
+    }
+    middles = {name: (each["m10"] / each["m00"] - 20, each["m01"] / each["m00"] - 60) for name, each in moments.items()}
+    assert middles["left"][0] < -1 < 1 < middles["right"][0] and middles["straight"][1] < -1
+    assert middles["vehicle"] == pytest.approx((0, 0), abs=1)
+    assert moments["pedestrian"]["m00"] < moments["vehicle"]["m00"] / 2
+
+
+@pytest.mark.parametrize(
+    "labels", [{"state": "red"}, {"state": "green", "arrow_left": "green"}, {"state": "green", "kind": "pedestrian"}]
+)
+def test_only_a_plain_lamp_of_the_labelled_colour_is_stencilled(tmp_path, capsys, labels):
+    source = coco_of(tmp_path / "real", green_light(), attributes=labels)
+    assert generate(tmp_path / "out", "--stencil", source) == 2
+    assert "a round lamp of that colour" in capsys.readouterr().err
+
+
 def test_empty_boxes_avoid_the_objects_and_take_their_size_and_category(tmp_path):
     rgb, mask = np.zeros((500, 900, 3), np.uint8), np.zeros((500, 900), bool)
     mask[200:300, 300:500] = True

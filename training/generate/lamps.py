@@ -1,5 +1,6 @@
 """What a lit lamp shows: a disc, an arrow, a figure, a hand or a countdown."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +34,10 @@ def draw_lamp(glow: Canvas, lamp: Lamp, dice: Dice) -> None:
     else:
         shapes = {"disc": _disc, "standing": _standing, "walking": _walking, "hand": _hand, "countdown": _countdown}
         shapes[lamp.shape](glow, lamp, ink, dice)
+
+
+def arrow_labels(lamps: Sequence[Lamp]) -> dict[str, str]:
+    return {f"arrow_{way}": next((lamp.colour for lamp in lamps if lamp.shape == way), "none") for way in DIRECTIONS}
 
 
 def dot(glow: Canvas, pitch: float) -> None:

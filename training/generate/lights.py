@@ -8,7 +8,7 @@ from attr_perception.objects import Box
 from attr_perception.training.generate.camera import LIGHT, UNREADABLE, Backgrounds, Sample, Stage, tightly_cropped
 from attr_perception.training.generate.canvas import Canvas, Drawing
 from attr_perception.training.generate.dice import Dice
-from attr_perception.training.generate.lamps import DIAGONALS, DIRECTIONS, Lamp
+from attr_perception.training.generate.lamps import DIAGONALS, Lamp, arrow_labels
 from attr_perception.training.generate.light_heads import Head, Heads
 
 RESOLUTION = 24
@@ -125,9 +125,7 @@ def _labels(subject: str, state: str, lamps: list[Lamp], sharp_pixels: float) ->
     if lamps and sharp_pixels >= MIN_KIND_PIXELS:
         attributes["kind"] = "pedestrian" if "pedestrian" in subject else "vehicle"
     if not lamps or (sharp_pixels >= MIN_ARROW_PIXELS and not any(lamp.shape in DIAGONALS for lamp in lamps)):
-        for direction in DIRECTIONS:
-            colours = (lamp.colour for lamp in lamps if lamp.shape == direction)
-            attributes[f"arrow_{direction}"] = next(colours, "none")
+        attributes |= arrow_labels(lamps)
     return attributes
 
 

@@ -77,21 +77,23 @@ parts:
       interpreter: [160, 96, 48]
       layout_width: 64
     train:
-      - {path: $DERIVED/labels/bdd100k_train_sheets.json, weight: 6}
-      - {path: $STREET/lights/train.json, weight: 3}
-      - {path: $MORE/lisa/train.json, weight: 2.5}
+      - {path: $DERIVED/labels/bdd100k_train_sheets.json, weight: 8}
+      - {path: $STREET/lights/train.json, weight: 4}
+      - {path: $MORE/lisa/train.json, weight: 3}
+      - {path: $DERIVED/stencilled/train.json, weight: 1.3}
       - {path: $DERIVED/generated/train.json, weight: 1}
       - {path: $DERIVED/empty/train.json, weight: 1}
     val:
       - {path: $DERIVED/labels/bdd100k_val_sheets.json}
       - {path: $STREET/lights/val.json}
       - {path: $MORE/lisa/val.json}
+      - {path: $DERIVED/stencilled_val/train.json}
       - {path: $DERIVED/generated_val/train.json}
       - {path: $DERIVED/empty_val/train.json}
     augment: {turn: 0.05, shrink: 0.15, darken: 0.2, cast: 0.25}
     learning_rate: 0.002
     balance: 0.3
-    epochs: 18
+    epochs: 20
   signs:
     categories: [traffic_sign]
     network:
