@@ -151,4 +151,8 @@ def _moved(boxes: Floats, shifts: Floats) -> Floats:
 
 
 def _moved_alike(boxes: Floats, starts: Floats, ends: Floats) -> Floats:
-    return np.tile(centres(ends), 2) + (boxes - np.tile(centres(starts), 2)) * np.tile(sides(ends) / sides(starts), 2)
+    growth = sides(ends) / sides(starts)
+    shift = centres(ends) - growth * centres(starts)
+    corners = boxes.reshape(-1, 2, 2) * growth[:, None]
+    corners += shift[:, None]
+    return corners.reshape(-1, 4)
