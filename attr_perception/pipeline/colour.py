@@ -52,7 +52,8 @@ def has_cast(rgb: Image) -> bool:
         return False
     logs -= logs.mean(0)
     hue = np.sort(logs)[:, logs.shape[1] // 2]
-    return bool(np.count_nonzero(hue @ logs <= _MOST_CAST * np.linalg.norm(hue)) < _NEUTRAL_SHARE * logs.shape[1])
+    is_neutral = hue @ logs <= _MOST_CAST * math.hypot(*hue)
+    return bool(is_neutral.mean() < _NEUTRAL_SHARE)
 
 
 def possible_lamps(rgb: Image, box: Box) -> set[str]:
