@@ -1,10 +1,11 @@
 """Real lights whose round lamp is given another shape.
 
-Real lights are nearly all round. With drawings as its only arrows, a network learns that whatever looks real is none.
+Real lights are nearly all round, so without these a network meets arrows and figures almost only in drawings.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import cv2
 import numpy as np
@@ -86,7 +87,8 @@ def _round_lamp(sample: Sample, colour: str) -> Lamp | None:
 def _reshaped(sample: Sample, lamp: Lamp, dice: Dice) -> Image:
     """Puts the lamp out, and lights the shape with the lamp's own pixels."""
     pixels, hue = sample.rgb.astype(np.float32), np.array(_HUES[lamp.colour], np.float32)
-    rows, columns = np.indices(pixels.shape[:2], np.float32)
+    grid: Any = np.indices(pixels.shape[:2], np.float32)
+    rows, columns = grid
     distance, strength = np.hypot(columns - lamp.x, rows - lamp.y) / lamp.radius, pixels @ hue
     on_lamp = distance < 1
     halo = (3 * strength / max(strength[on_lamp].max(), 1)).clip(0, 1) * (2.5 - distance).clip(0, 1)
@@ -95,8 +97,8 @@ def _reshaped(sample: Sample, lamp: Lamp, dice: Dice) -> Image:
     dark = pixels + put_out * dice.uniform(0.88, 1) * (housing - pixels)
 
     inner = dice.uniform(0.55, 0.85)
-    places = (lamp.x + (columns - lamp.x) * inner, lamp.y + (rows - lamp.y) * inner)
-    light = cv2.remap(pixels, *places, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    across, down = lamp.x + (columns - lamp.x) * inner, lamp.y + (rows - lamp.y) * inner
+    light = cv2.remap(pixels, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     shape = _stencil(lamp, columns, rows, dice)
     tint = pixels[on_lamp][strength[on_lamp].argmax()]
     glow = cv2.GaussianBlur(shape, (0, 0), lamp.radius * dice.uniform(0.25, 0.6))[..., None] * dice.uniform(0.1, 0.9)
@@ -112,5 +114,7 @@ def _stencil(lamp: Lamp, columns: Pixels, rows: Pixels, dice: Dice) -> Pixels:
     blur = dice.uniform(0.45 / radius, max(0.2, 0.6 / radius))
     blurred = cv2.GaussianBlur(drawn, (0, 0), blur * _RESOLUTION)
     shape = (blurred / blurred.max() * dice.uniform(1, 1.7)).clip(0, 1)
-    places = (((at - middle) / radius + _REACH) * _RESOLUTION for at, middle in ((columns, lamp.x), (rows, lamp.y)))
-    return np.asarray(cv2.remap(shape, next(places), next(places), cv2.INTER_LINEAR))
+    across, down = (
+        ((at - middle) / radius + _REACH) * _RESOLUTION for at, middle in ((columns, lamp.x), (rows, lamp.y))
+    )
+    return np.asarray(cv2.remap(shape, across, down, cv2.INTER_LINEAR))
