@@ -157,7 +157,8 @@ def _elsewhere(records: Sequence[Record]) -> list[Record]:
     """Boxes at random places, so that it goes on telling an object from none."""
     rng, moved = np.random.default_rng(0), []
     for record in records:
-        size = np.subtract(record.box[2:], record.box[:2])
-        x, y = rng.random(2) * np.maximum(np.subtract(record.image_size or record.box[2:], size), 0)
-        moved.append(Record(record.image, record.label, (float(x), float(y), float(x + size[0]), float(y + size[1]))))
+        x0, y0, x1, y1 = record.box
+        width, height = record.image_size or (x1, y1)
+        x, y = rng.random() * max(width - (x1 - x0), 0), rng.random() * max(height - (y1 - y0), 0)
+        moved.append(Record(record.image, record.label, (x, y, x + (x1 - x0), y + (y1 - y0))))
     return moved
