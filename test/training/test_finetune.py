@@ -114,7 +114,8 @@ def test_vadn_is_fine_tuned_beside_other_cameras_pictures(corrected, monkeypatch
     monkeypatch.setattr("attr_perception.commands.finetune._compare", lambda *_: [])
     words = ["--images", folder / "first", "--unlabelled", folder / "first/to_label.json", "--steps", 2]
     assert run("finetune", folder / "corrected.json", "--model", "vadn", "--out", folder / "vadn", *words) == 0
-    assert Model.load(folder / "vadn").sha256["weights.safetensors"] != Model.load("vadn").sha256["weights.safetensors"]
+    tuned, parent = (Model.load(each).sha256["vehicles.weights.safetensors"] for each in (folder / "vadn", "vadn"))
+    assert tuned != parent
 
 
 def test_a_file_that_nobody_corrected_is_refused(corrected, capsys):

@@ -29,7 +29,7 @@ parts:
       - {path: $MORE/voc2007/val.json}
       - {path: $DERIVED/empty_val/train.json}
     augment: {occlude: 0.2, shrink: 0.3, darken: 0.12, sodium: 0.03, drop_mask: 0.4}
-    epochs: 3.5
+    epochs: 2.5
   people:
     categories: [pedestrian, two_wheeler]
     network: {name: vadn, crop_size: 80, margin: 0.1, roi_size: 5, roi_channels: 32, max_length: 6}
