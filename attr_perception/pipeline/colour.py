@@ -1,7 +1,7 @@
 """What the pixels say of colour, whatever the network says: whether there is any, a cast, and a lamp's hue.
 
-Chroma is a pixel's highest channel less its lowest; hues are in degrees. The limits were chosen on real lights, and
-`attr-perception benchmark --only lights` measures what they catch and cost.
+Chroma is a pixel's highest channel less its lowest; hues are in degrees. A lamp's limits were chosen on real lights,
+and `attr-perception benchmark --only lights` measures what they catch and cost.
 """
 
 import math
@@ -39,14 +39,13 @@ _BLUEST_IN_THE_MIDDLE = 187
 
 def has_colour(rgb: Image, boxes: Iterable[Box]) -> bool:
     """False for a grey picture, also with noise or a slight tint. At night the only colour may be inside a box."""
-    grids = (rgb[:: rgb.shape[0] // side + 1, :: rgb.shape[1] // side + 1] for side in _FRAME_SAMPLES)
+    grids = (_grid(rgb, side) for side in _FRAME_SAMPLES)
     return any(map(_is_coloured, grids)) or any(_is_coloured(_patch(rgb, box)) for box in boxes)
 
 
 def has_cast(rgb: Image) -> bool:
     """Whether nearly all of the picture leans to one hue, so that paint cannot be told from the light on it."""
-    side = _FRAME_SAMPLES[0]
-    channels = rgb[:: rgb.shape[0] // side + 1, :: rgb.shape[1] // side + 1].reshape(-1, 3).T.astype(np.float32, "C")
+    channels = _grid(rgb, _FRAME_SAMPLES[0]).reshape(-1, 3).T.astype(np.float32, "C")
     logs = np.log(channels[:, (channels.max(0) > _BLACK) & (channels.min(0) < _BURNT_OUT)] + 8)
     if logs.shape[1] < 1 / _NEUTRAL_SHARE:
         return False
@@ -116,7 +115,12 @@ def _surroundings(rgb: Image, box: Box) -> Image:
     x0, y0, x1, y1 = box
     more = 0.6 * max(x1 - x0, y1 - y0) + 2
     region = rgb[max(int(y0 - more), 0) : int(y1 + more), max(int(x0 - more), 0) : int(x1 + more)]
-    return region[:: region.shape[0] // 16 + 1, :: region.shape[1] // 16 + 1]
+    return _grid(region, 16)
+
+
+def _grid(rgb: Image, side: int) -> Image:
+    """Evenly spaced pixels, at most `side` each way."""
+    return rgb[:: rgb.shape[0] // side + 1, :: rgb.shape[1] // side + 1]
 
 
 def _is_coloured(pixels: Image) -> bool:
